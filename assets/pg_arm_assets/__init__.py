@@ -1,0 +1,1 @@
+"""Robot descriptions: the presets, and the reading and checking of users' files."""

@@ -1,0 +1,70 @@
+"""Settings that name an arm and describe where it works. Lengths are in metres."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pg_arm_assets.errors import DescriptionError
+
+Point = tuple[float, float, float]
+MAX_BOXES = 32
+
+
+@dataclass(frozen=True)
+class Box:
+    """A box along the axes of the URDF's root frame, given by two opposite corners."""
+
+    lower: Point
+    upper: Point
+
+    def __post_init__(self) -> None:
+        sides = [high - low for low, high in zip(self.lower, self.upper, strict=False)]
+        if len(sides) != 3 or not all(0 < side < math.inf for side in sides):
+            raise DescriptionError(
+                f"A box needs lower below upper in x, y and z; got {self.lower} and {self.upper}."
+            )
+
+
+@dataclass(frozen=True)
+class Cell:
+    """What the description cannot know: the tool, the load, the mounting and the surroundings."""
+
+    tool_offset: Point = (0.0, 0.0, 0.0)
+    """The point to steer, in the tool link's frame [m]."""
+    payload: float = 0.0
+    """Mass carried at that point [kg]."""
+    joint_limits: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """Tighter lower and upper limits, by joint name [rad or m]."""
+    speed_limits: dict[str, float] = field(default_factory=dict)
+    """By joint name, at most the description's [rad/s or m/s]."""
+    acceleration_limits: dict[str, float] = field(default_factory=dict)
+    """By joint name [rad/s² or m/s²]."""
+    effort_limits: dict[str, float] = field(default_factory=dict)
+    """By joint name, at most the description's [N·m or N]."""
+    home: dict[str, float] = field(default_factory=dict)
+    """The home pose, by joint name; the other joints' angles are chosen [rad or m]."""
+    mounting: Literal["table", "wall", "ceiling"] = "table"
+    """Up is the root frame's +z on a table, +x on a wall and -z on a ceiling."""
+    table_height: float | Literal["none", "auto"] = "auto"
+    """The table top's height above the root frame [m]; auto is 0 on a table, else none."""
+    boxes: tuple[Box, ...] = ()
+    """Fixed obstacles."""
+    goal_region: Box | None = None
+    """Where goals are drawn from; by default, wherever the tool can go."""
+
+    def __post_init__(self) -> None:
+        if self.mounting not in ("table", "wall", "ceiling"):
+            raise DescriptionError(f"mounting is '{self.mounting}'; use table, wall or ceiling.")
+        height = self.table_height
+        if not (height in ("none", "auto") if isinstance(height, str) else math.isfinite(height)):
+            raise DescriptionError(f"table_height is {height!r}; use a number, 'none' or 'auto'.")
+        if len(self.tool_offset) != 3 or not all(abs(x) <= 10 for x in self.tool_offset):
+            raise DescriptionError(f"tool_offset is {self.tool_offset}; give x, y, z in metres.")
+        if not 0 <= self.payload < math.inf:
+            raise DescriptionError(f"payload is {self.payload}; give a mass of 0 kg or more.")
+        if len(self.boxes) > MAX_BOXES:
+            raise DescriptionError(f"There are {len(self.boxes)} boxes; the limit is {MAX_BOXES}.")
+        for setting in ("speed_limits", "acceleration_limits", "effort_limits"):
+            for joint, value in getattr(self, setting).items():
+                if not 0 < value < math.inf:
+                    raise DescriptionError(f"{setting} of '{joint}' is {value}; it must be above 0.")

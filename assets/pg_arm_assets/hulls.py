@@ -1,0 +1,35 @@
+"""Convex hulls with few corners: what collision checks cost grows with each corner."""
+
+import numpy as np
+from scipy.spatial import ConvexHull
+
+from pg_arm_assets.description import Array
+
+TOLERANCE = 5e-4  # m; half the margin that PyBullet adds around a hull
+_THICKNESS = 1e-5 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
+
+
+def simple_hull(points: Array) -> Array:
+    """Some of `points` (count, 3) whose hull has no face more than TOLERANCE inside the whole."""
+    # A tiny tetrahedron gives flat shapes the volume that a hull needs.
+    corners = points.mean(axis=0) + _THICKNESS
+    points = np.vstack([corners, points])
+    points = points[ConvexHull(points).vertices]
+    while True:
+        hull = ConvexHull(corners)
+        beyond = []
+        for *normal, offset in hull.equations:
+            heights = points @ normal
+            if heights.max() + offset > TOLERANCE:
+                beyond.append(heights.argmax())
+        if not beyond:
+            return np.round(corners[hull.vertices], 6)
+        corners = np.vstack([corners, points[np.unique(beyond)]])
+
+
+def hull_faces(corners: Array) -> Array:
+    """Triangles (faces, 3) of corner indices, wound to face outward."""
+    hull = ConvexHull(corners, qhull_options="QJ")
+    first, second, third = corners[hull.simplices.T]
+    outward = np.sum(np.cross(second - first, third - first) * hull.equations[:, :3], axis=1) > 0
+    return np.where(outward[:, None], hull.simplices, hull.simplices[:, ::-1])

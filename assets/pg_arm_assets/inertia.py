@@ -1,0 +1,65 @@
+"""Masses and inertias: read, estimated from geometry, and merged."""
+
+import numpy as np
+import trimesh
+
+from pg_arm_assets.description import Array, Inertia, transform_points
+from pg_arm_assets.hulls import hull_faces
+from pg_arm_assets.tree import origin_of
+from pg_arm_assets.xml_file import Element
+
+DENSITY = 1000.0  # kg/m³ of a link's hull: about that of a hollow metal arm with its motors
+# A solver needs some mass on every moving body, such as the bare frame inside a wrist.
+TOKEN = Inertia(1e-3, np.zeros(3), 1e-6 * np.eye(3))
+
+
+def link_inertia(link: Element, hulls: list[Array]) -> tuple[Inertia | None, bool]:
+    """A link's inertia in its own frame, if it has any, and whether that is an estimate."""
+    inertial = link.optional("inertial")
+    mass = inertial.optional("mass").number("value", "0")
+    if mass < 0:
+        raise link.error("has a negative mass")
+    entries = inertial.optional("inertia")
+    names = ("ixx", "ixy", "ixz", "ixy", "iyy", "iyz", "ixz", "iyz", "izz")
+    tensor = np.reshape([entries.number(name, "0") for name in names], (3, 3))
+    stated = moved(Inertia(mass, np.zeros(3), tensor), origin_of(inertial))
+    small, middle, large = np.linalg.eigvalsh(tensor)
+    # Placeholders such as 0.1 on every axis are often more than the mass could have in its shape.
+    radius = np.linalg.norm(np.vstack(hulls) - stated.centre, axis=1).max() if hulls else np.inf
+    if mass > 0 and small > 0 and large <= min(small + middle, 2 * mass * radius**2):
+        return stated, False
+    if not hulls:
+        return (point_mass(mass, stated.centre) if mass else None), False
+    solid = merged([_solid(hull) for hull in hulls])
+    if mass == 0:
+        return solid, True
+    return Inertia(mass, stated.centre, solid.tensor * mass / solid.mass), True
+
+
+def point_mass(mass: float, centre: Array) -> Inertia:
+    return Inertia(mass, centre, np.zeros((3, 3)))
+
+
+def moved(inertia: Inertia, frame: Array) -> Inertia:
+    """An inertia given in `frame`, as seen from that frame's parent."""
+    rotation = frame[:3, :3]
+    centre = transform_points(frame, inertia.centre)
+    return Inertia(inertia.mass, centre, rotation @ inertia.tensor @ rotation.T)
+
+
+def merged(parts: list[Inertia]) -> Inertia:
+    """Several bodies in one frame as one, by the parallel axis theorem."""
+    mass = sum(part.mass for part in parts)
+    centre = np.sum([part.mass * part.centre for part in parts], axis=0) / mass
+    tensor = np.zeros((3, 3))
+    for part in parts:
+        lever = part.centre - centre
+        tensor += part.tensor + part.mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
+    return Inertia(mass, centre, tensor)
+
+
+def _solid(hull: Array) -> Inertia:
+    mesh = trimesh.Trimesh(hull, hull_faces(hull), process=False)
+    if mesh.volume * DENSITY < 1e-6:
+        return point_mass(1e-6, hull.mean(axis=0))
+    return Inertia(float(mesh.volume) * DENSITY, mesh.center_mass, mesh.moment_inertia * DENSITY)

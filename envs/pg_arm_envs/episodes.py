@@ -1,0 +1,147 @@
+"""A batch of reaching episodes. Both Gymnasium environments and the trainer are built on it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pg_arm_deploy.arrays import Array, float32
+from pg_arm_deploy.checks import require
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.law import ControlLaw, Memory
+from pg_arm_envs.draws import Draws
+from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.sim.fleet import Fleet
+from pg_arm_envs.sim.world import Physics
+from pg_arm_envs.tasks.reach import FINE_ERROR
+
+MAX_ARMS = 4096
+REST_SPEED = 0.02  # of a joint's speed limit
+
+
+class Outcome(NamedTuple):
+    """One tick's results, a row an arm. No episode has been reset yet."""
+
+    observation: Array
+    reward: Array
+    terminated: Array
+    truncated: Array
+    info: dict[str, Array]
+
+
+class Episodes:
+    """`count` arms, each in an episode of its own. The caller resets those that end.
+
+    Args:
+        workers: Processes that simulate, counting this one.
+        replay_share: The share of episodes that repeat the start and goal of a failed one.
+    """
+
+    def __init__(
+        self, arm: Arm, settings: EnvSettings, count: int, workers: int = 1, replay_share: float = 0
+    ) -> None:
+        require(1 <= count <= MAX_ARMS, "The number of arms", count, f"from 1 to {MAX_ARMS}")
+        require(workers >= 1, "workers", workers, "1 or more")
+        self.arm, self.settings, self.count = arm, settings, count
+        self.law = ControlLaw.of(arm, settings)
+        physics = Physics(settings.control_hz, settings.control_hz * settings.substeps)
+        self._fleet = Fleet(arm, count, physics, workers)
+        self.draws = Draws(arm, replay_share)
+
+        shape = (count, len(arm.home))
+        self.start, self.position, self.velocity = np.zeros((3, *shape))
+        self.memory = Memory(*np.zeros((3, *shape), np.float32))
+        self.goal, self.error = np.zeros((count, 3), np.float32), np.zeros(count, np.float32)
+        self._full_step, self._ticks = np.zeros(shape, np.float32), np.zeros(count, int)
+        self._placed, self._replayed, self._running = np.zeros((3, count), bool)
+
+    def observation_parts(self) -> dict[str, slice]:
+        """Where each named part lies in an observation."""
+        parts = self.law.perceive(float32(self.position), self.goal, self.memory).parts
+        ends = np.cumsum([0, *(part.shape[1] for part in parts.values())]).tolist()
+        return {name: slice(*ends[index : index + 2]) for index, name in enumerate(parts)}
+
+    def reset(self, rows: Array, rng: np.random.Generator) -> Array:
+        """Begin new episodes in `rows`; return their first observations."""
+        start, goal, self._replayed[rows] = self.draws.draw(rng, len(rows))
+        return self.begin(rows, start, goal)
+
+    def begin(self, rows: Array, start: Array, goal: Array) -> Array:
+        """As `reset`, from given joint positions to given goals."""
+        self.start[rows] = self.position[rows] = start
+        self.goal[rows], self.velocity[rows], self._ticks[rows] = goal, 0, 0
+        self._placed[rows] = self._running[rows] = True
+        memory = self.law.at_rest(float32(start))
+        for whole, part in zip(self.memory, memory, strict=True):
+            whole[rows] = part
+        percept = self.law.perceive(float32(start), self.goal[rows], memory)
+        self._full_step[rows], self.error[rows] = percept.full_step, percept.error[:, 0]
+        return np.asarray(percept.observation())
+
+    def step(self, action: Array) -> Outcome:
+        """Take `action` (count, joints); values past ±1 count as ±1."""
+        if action.shape != self.position.shape or not np.isfinite(action).all():
+            found = "NaN or infinity" if action.shape == self.position.shape else action.shape
+            raise PgArmError(f"Actions must be finite, of shape {self.position.shape}; got {found}.")
+        last, last_error = self.memory, self.error
+        self.memory = self.law.act(float32(action.clip(-1, 1)), self._full_step, last)
+        self.position, self.velocity, collided = self._fleet.tick(
+            last.command, self.memory.command, self._placed, self.position, self.velocity
+        )
+        self._placed[:] = False
+        self._ticks += 1
+        percept = self.law.perceive(float32(self.position), self.goal, self.memory)
+        self._full_step, self.error = percept.full_step, percept.error[:, 0].copy()
+
+        resting = np.all(np.abs(self.memory.step) < REST_SPEED * self.law.limiter.max_step, axis=1)
+        succeeded = (self.error < FINE_ERROR) & resting & ~collided
+        terminated = succeeded | collided
+        truncated = (self._ticks >= self.settings.episode_ticks) & ~terminated
+        failed = (collided | truncated) & self._running
+        self.draws.remember(self.start[failed], self.goal[failed])
+        self._running &= ~(terminated | truncated)
+
+        terms = self._reward_terms(last, last_error, succeeded, collided)
+        info = {"is_success": succeeded, "collided": collided, "error": self.error.copy()}
+        info |= {f"reward_{name}": term for name, term in terms.items()}
+        reward = np.sum(list(terms.values()), axis=0)
+        return Outcome(percept.observation(), reward, terminated, truncated, info)
+
+    @property
+    def replayed(self) -> Array:
+        """Which arms are repeating a failure, and so say little about the success rate."""
+        return self._replayed
+
+    def snapshot(self) -> dict[str, Any]:
+        """Everything that `restore` needs.
+
+        PyBullet's contact caches cannot be saved, so this drops them: a run that takes a
+        snapshot goes on exactly as one restored from it.
+        """
+        self._placed[:] = True
+        return {name: array.copy() for name, array in self._arrays().items()} | self.draws.snapshot()
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        for name, array in self._arrays().items():
+            array[...] = snapshot[name]
+        self.draws.restore(snapshot)
+
+    def close(self) -> None:
+        self._fleet.close()
+        self.draws.close()
+
+    def _arrays(self) -> dict[str, Array]:
+        own = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+        return {name.lstrip("_"): array for name, array in own.items()} | self.memory._asdict()
+
+    def _reward_terms(
+        self, last: Memory, last_error: Array, succeeded: Array, collided: Array
+    ) -> dict[str, Array]:
+        terms = {"collision": -1.0 * collided}
+        if self.settings.reward == "sparse":
+            terms["success"] = 1.0 * succeeded
+        else:
+            change = (self.memory.step - last.step) / self.law.limiter.max_change
+            terms["progress"] = self.law.task.cost(last_error) - self.law.task.cost(self.error)
+            terms["acceleration"] = -np.mean(change**2, axis=1)
+        return {name: getattr(self.settings.weights, name) * term for name, term in terms.items()}

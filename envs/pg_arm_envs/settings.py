@@ -1,0 +1,61 @@
+"""Settings of the environments."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pg_arm_deploy.checks import require, require_one_of
+
+ActionMode = Literal["scaled", "step", "absolute"]
+STOCK_HZ = 240  # PyBullet's own rate
+CONTROL_RATES = (20, 24, 30, 40, 48, 60, 80, 120)
+
+
+@dataclass(frozen=True)
+class RewardWeights:
+    """The weight of each reward term."""
+
+    progress: float = 1.0
+    """The fall in 0.5 log(error + 0.2 mm) + 5 error / reach; dense reward only."""
+    success: float = 1.0
+    """1 on the tick on which the tool comes to rest at the goal; sparse reward only."""
+    collision: float = 3.0
+    """-1 on the tick on which the arm touches anything."""
+    acceleration: float = 0.01
+    """Minus the mean squared acceleration, as a share of its limit; dense reward only."""
+
+    def __post_init__(self) -> None:
+        for name, weight in vars(self).items():
+            require(0 <= weight < math.inf, f"weights.{name}", weight, "0 or more")
+
+
+@dataclass(frozen=True)
+class EnvSettings:
+    """How an arm's episodes run."""
+
+    action_mode: ActionMode = "scaled"
+    """Joint steps scaled by the remaining error, plain joint steps, or absolute angles."""
+    observe: Literal["all", "partial"] = "all"
+    """partial hides how the arm is moving, which makes the task a POMDP."""
+    reward: Literal["dense", "sparse"] = "dense"
+    weights: RewardWeights = field(default_factory=RewardWeights)
+    control_hz: int = 30
+    """Control ticks a second."""
+    substeps: int = 1
+    """Physics steps in a tick. PyBullet's own 240 Hz is 8 at 30 ticks a second."""
+    episode_seconds: float = 6.0
+    """Simulated time after which an episode is truncated [s]."""
+
+    def __post_init__(self) -> None:
+        require_one_of("action_mode", self.action_mode, ("scaled", "step", "absolute"))
+        require_one_of("observe", self.observe, ("all", "partial"))
+        require_one_of("reward", self.reward, ("dense", "sparse"))
+        require_one_of("control_hz", self.control_hz, CONTROL_RATES)
+        finest = STOCK_HZ // self.control_hz
+        require_one_of("substeps", self.substeps, [n for n in range(1, 13) if finest % n == 0])
+        seconds = self.episode_seconds
+        require(0.1 <= seconds <= 600, "episode_seconds", seconds, "from 0.1 to 600")
+
+    @property
+    def episode_ticks(self) -> int:
+        return round(self.episode_seconds * self.control_hz)

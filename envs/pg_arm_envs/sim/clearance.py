@@ -1,0 +1,59 @@
+"""Whether a pose is free of collision, by PyBullet's own geometry."""
+
+import itertools
+from collections.abc import Collection, Iterator
+
+import numpy as np
+
+from pg_arm_deploy.arrays import Array
+from pg_arm_envs.rig import Rig
+from pg_arm_envs.sim.bullet import pb
+from pg_arm_envs.sim.scene import Pair, Scene
+
+MARGIN = 0.004  # m around a start or a goal, so that a millimetre off is still no collision
+
+
+def movable_pairs(rig: Rig) -> list[Pair]:
+    """The pairs of parts that have shapes and are not joined; the likeliest to touch first."""
+    segments = rig.description.segments
+    solid = [index for index, segment in enumerate(segments) if segment.hulls]
+    obstacles = range(len(segments), len(rig.part_names))
+    with_obstacles = [(part, obstacle) for part in solid[::-1] for obstacle in obstacles if part]
+    with_itself = [(a, b) for a, b in itertools.combinations(solid, 2) if b - a > 1]
+    return with_obstacles + with_itself[::-1]
+
+
+class Clearance:
+    """Distance queries on an arm of its own. They keep no history, so answers repeat exactly.
+
+    Args:
+        ignored_pairs: Never checked.
+        snug_pairs: Close by design, so checked with no margin.
+    """
+
+    def __init__(
+        self, rig: Rig, ignored_pairs: Collection[Pair] = (), snug_pairs: Collection[Pair] = ()
+    ) -> None:
+        self.scene = Scene(rig)
+        self._queries = [
+            (pair, *self.scene.part(pair[0]), *self.scene.part(pair[1]), pair not in snug_pairs)
+            for pair in movable_pairs(rig)
+            if pair not in ignored_pairs
+        ]
+
+    def close_pairs(self, position: Array, margin: float = MARGIN) -> Iterator[tuple[Pair, float]]:
+        """Each pair that is within `margin` at `position`, and its distance [m]."""
+        self.scene.pose(position.tolist())
+        closest, client = pb.getClosestPoints, self.scene.client
+        for pair, first, first_link, second, second_link, keeps_margin in self._queries:
+            within = margin * keeps_margin
+            points = closest(first, second, within, first_link, second_link, physicsClientId=client)
+            if points and (distance := min(point[8] for point in points)) < within:
+                yield pair, distance
+
+    def is_free(self, positions: Array, margin: float = MARGIN) -> Array:
+        """For each of `positions` (batch, joints), whether no pair is within `margin`."""
+        return np.array([not any(self.close_pairs(row, margin)) for row in positions], bool)
+
+    def close(self) -> None:
+        self.scene.close()

@@ -1,0 +1,43 @@
+"""What an arm's motors need to hold and to accelerate it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pg_arm_deploy.arrays import Array
+from pg_arm_envs.sim.bullet import pb
+from pg_arm_envs.sim.scene import Scene
+
+# The share of poses in which the motors must keep up with every joint accelerating at once,
+# each in the worst direction. The rest are rare, and need that unlucky choice too.
+COVERED_POSES = 0.9
+MIN_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class Loads:
+    """The magnitudes of the gravity torques (poses, joints) and mass matrices over some poses."""
+
+    gravity: Array
+    mass: Array
+
+    @classmethod
+    def measure(cls, scene: Scene, positions: Array) -> "Loads":
+        arm, client, rest = scene.arms[0], scene.client, [0.0] * positions.shape[1]
+        rows = positions.tolist()
+        gravity = [pb.calculateInverseDynamics(arm, q, rest, rest, 0, client) for q in rows]
+        mass = [pb.calculateMassMatrix(arm, q, 0, client) for q in rows]
+        return cls(np.abs(gravity), np.abs(mass))
+
+    def effort_for(self, acceleration: Array) -> Array:
+        """The effort that each motor needs for `acceleration` of all joints, in the worst pose."""
+        return np.asarray((self.gravity + self.mass @ acceleration).max(axis=0))
+
+    def holding_effort(self) -> Array:
+        return np.asarray(np.quantile(self.gravity, COVERED_POSES, axis=0))
+
+    def acceleration_for(self, effort: Array, ceiling: Array) -> Array:
+        """The largest share of `ceiling` that motors of `effort` can all follow."""
+        shares = (effort - self.gravity) / (self.mass @ ceiling)
+        share = np.quantile(shares, 1 - COVERED_POSES, axis=0).min()
+        return ceiling * float(np.clip(share, MIN_SHARE, 1))

@@ -1,0 +1,1 @@
+"""Watching an arm: in a window, on video or in a picture."""
