@@ -1,4 +1,4 @@
-"""Settings that name an arm and describe where it works. Lengths are in metres."""
+"""Settings that describe where an arm works. Lengths are in metres."""
 
 import math
 from dataclasses import dataclass, field
@@ -67,4 +67,6 @@ class Cell:
         for setting in ("speed_limits", "acceleration_limits", "effort_limits"):
             for joint, value in getattr(self, setting).items():
                 if not 0 < value < math.inf:
-                    raise DescriptionError(f"{setting} of '{joint}' is {value}; it must be above 0.")
+                    raise DescriptionError(
+                        f"{setting} of '{joint}' is {value}; it must be above 0."
+                    )

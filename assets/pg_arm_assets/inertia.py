@@ -1,10 +1,11 @@
-"""Masses and inertias: read, estimated from geometry, and merged."""
+"""A link's inertia: as stated, or estimated from its shape."""
 
 import numpy as np
 import trimesh
 
-from pg_arm_assets.description import Array, Inertia, transform_points
+from pg_arm_assets.description import Array, Inertia
 from pg_arm_assets.hulls import hull_faces
+from pg_arm_assets.masses import merged, moved, point_mass
 from pg_arm_assets.tree import origin_of
 from pg_arm_assets.xml_file import Element
 
@@ -34,28 +35,6 @@ def link_inertia(link: Element, hulls: list[Array]) -> tuple[Inertia | None, boo
     if mass == 0:
         return solid, True
     return Inertia(mass, stated.centre, solid.tensor * mass / solid.mass), True
-
-
-def point_mass(mass: float, centre: Array) -> Inertia:
-    return Inertia(mass, centre, np.zeros((3, 3)))
-
-
-def moved(inertia: Inertia, frame: Array) -> Inertia:
-    """An inertia given in `frame`, as seen from that frame's parent."""
-    rotation = frame[:3, :3]
-    centre = transform_points(frame, inertia.centre)
-    return Inertia(inertia.mass, centre, rotation @ inertia.tensor @ rotation.T)
-
-
-def merged(parts: list[Inertia]) -> Inertia:
-    """Several bodies in one frame as one, by the parallel axis theorem."""
-    mass = sum(part.mass for part in parts)
-    centre = np.sum([part.mass * part.centre for part in parts], axis=0) / mass
-    tensor = np.zeros((3, 3))
-    for part in parts:
-        lever = part.centre - centre
-        tensor += part.tensor + part.mass * (lever @ lever * np.eye(3) - np.outer(lever, lever))
-    return Inertia(mass, centre, tensor)
 
 
 def _solid(hull: Array) -> Inertia:

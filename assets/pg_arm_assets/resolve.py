@@ -4,15 +4,15 @@ import numpy as np
 
 from pg_arm_assets.description import Array, Description, Segment, transform_points
 from pg_arm_assets.hulls import simple_hull
-from pg_arm_assets.inertia import DENSITY, TOKEN, link_inertia, merged, moved
+from pg_arm_assets.inertia import DENSITY, TOKEN, link_inertia
 from pg_arm_assets.joints import controlled_joint
+from pg_arm_assets.masses import merged, moved
 from pg_arm_assets.shapes import read_shapes
 from pg_arm_assets.source import Source
 from pg_arm_assets.tree import origin_of
 from pg_arm_assets.xml_file import Element
 
 MAX_HULLS = 16  # for one element; a mesh in more parts than this is wrapped whole
-
 
 
 def resolve(source: Source) -> Description:
@@ -72,4 +72,6 @@ def _segments(source: Source, assumptions: list[str]) -> list[Segment]:
 
 def _hulls(element: Element, source: Source) -> list[Array]:
     parts = [np.asarray(part.vertices) for part in read_shapes(element, source.locator)]
-    return [simple_hull(part) for part in (parts if len(parts) <= MAX_HULLS else [np.vstack(parts)])]
+    return [
+        simple_hull(part) for part in (parts if len(parts) <= MAX_HULLS else [np.vstack(parts)])
+    ]

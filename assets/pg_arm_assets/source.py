@@ -1,6 +1,5 @@
 """From a preset's name or a file to a checked tree of links, each placed on the arm's chain."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,6 +11,7 @@ from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.joints import held_motion
 from pg_arm_assets.locate import Locator
 from pg_arm_assets.presets import PRESETS
+from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_assets.tool import checked_tool_link, find_tool_link
 from pg_arm_assets.tree import Tree, origin_of, read_tree
 from pg_arm_assets.xacro_file import expand, is_xacro
@@ -43,18 +43,20 @@ class Source:
     placements: dict[str, Placement]
 
 
-def open_source(
-    robot: str | Path,
-    tool_link: str | None = None,
-    xacro_args: Sequence[str] = (),
-    package_path: Sequence[str | Path] = (),
-) -> Source:
-    """Open a preset, a URDF or a xacro file. `xacro_args` are written `name:=value`."""
-    if isinstance(robot, str) and robot in PRESETS:
-        path, tool_link = PRESETS[robot].file, tool_link or PRESETS[robot].tool_link
-    elif not (path := Path(robot).expanduser()).exists():
+def open_source(settings: RobotSettings, fallback_tool_link: str | None = None) -> Source:
+    """Open a preset, a URDF or a xacro file.
+
+    Args:
+        fallback_tool_link: The tool, if the settings name none and the file has such a link.
+    """
+    robot, tool_link, xacro_args = settings.robot, settings.tool_link, settings.xacro_args
+    if robot in PRESETS:
+        path, usual_tool_link = PRESETS[robot]
+    elif (path := Path(robot).expanduser()).exists():
+        usual_tool_link = ""
+    else:
         raise DescriptionError(f"'{robot}' is neither a file nor a preset ({', '.join(PRESETS)}).")
-    folders = [Path(folder).expanduser().absolute() for folder in package_path]
+    folders = [Path(folder).expanduser().absolute() for folder in settings.package_path]
     for folder in folders:
         if not folder.is_dir():
             raise DescriptionError(f"The package path {folder} is not a folder.")
@@ -67,10 +69,16 @@ def open_source(
         raise DescriptionError(f"{path} uses no xacro, so it takes no xacro arguments.")
     tree = read_tree(elements[0])
 
-    tool = checked_tool_link(tree, tool_link or find_tool_link(tree, str(path)), str(path))
+    name = robot if robot in PRESETS else str(path)
+    tool_link = tool_link or (
+        fallback_tool_link if fallback_tool_link in tree.links else usual_tool_link
+    )
+    tool = checked_tool_link(tree, tool_link or find_tool_link(tree, name), name)
     chain = list(filter(tree.moves, tree.path_to(tool)))
     if len(chain) > MAX_JOINTS:
-        raise DescriptionError(f"{path} has {len(chain)} joints in a row; the limit is {MAX_JOINTS}.")
+        raise DescriptionError(
+            f"{path} has {len(chain)} joints in a row; the limit is {MAX_JOINTS}."
+        )
     return Source(tree, locator, tool, not tool_link, chain, _placements(tree, chain))
 
 

@@ -52,7 +52,9 @@ def _joint(robot: ET.Element, index: int, joint: Joint) -> None:
     ET.SubElement(element, "child", link=f"link{index + 1}")
     _origin(element, joint.origin)
     ET.SubElement(element, "axis", xyz=_words(joint.axis))
-    limits = {key: _words([getattr(joint, key)]) for key in ("lower", "upper", "effort", "velocity")}
+    limits = {
+        key: _words([getattr(joint, key)]) for key in ("lower", "upper", "effort", "velocity")
+    }
     ET.SubElement(element, "limit", limits)
     ET.SubElement(element, "dynamics", damping=_words([joint.damping]))
 

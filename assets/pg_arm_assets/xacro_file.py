@@ -1,2 +1,5 @@
-def is_xacro(e): return False
-def expand(a,b): ...
+def is_xacro(e):
+    return False
+
+
+def expand(a, b): ...

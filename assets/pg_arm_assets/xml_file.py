@@ -71,7 +71,9 @@ class Element:
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
     if not path.is_file():
-        raise DescriptionError(f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}.")
+        raise DescriptionError(
+            f"{path} is {'a folder, not a file' if path.is_dir() else 'missing'}."
+        )
     if path.stat().st_size > limit:
         raise DescriptionError(f"{path} is larger than the limit of {limit // 10**6} MB.")
     data = path.read_bytes()

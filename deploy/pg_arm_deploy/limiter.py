@@ -68,12 +68,13 @@ class Limiter:
         Args:
             command: The last command, within range, (batch, joints) [rad].
             last_step: What the last tick added to the command, (batch, joints) [rad].
-            wanted_step: Anything but NaN, (batch, joints) [rad].
+            wanted_step: Anything; NaN asks for rest, (batch, joints) [rad].
         """
         xp = namespace(command)
         room = xp.stack([command - self.lower, self.upper - command])
         longest = xp.minimum(braking_step(room, self.deceleration), self.max_step)
-        step = _between(wanted_step, -longest[0], longest[1])
+        step = xp.where(xp.isnan(wanted_step), 0.0, wanted_step)
+        step = _between(step, -longest[0], longest[1])
         step = _between(step, last_step - self.max_change, last_step + self.max_change)
         return self.within_range(command + step)
 

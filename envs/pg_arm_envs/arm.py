@@ -8,7 +8,10 @@ import numpy as np
 from pg_arm_assets.description import Description
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.limiter import Limits
+from pg_arm_envs.control.proximity import Probes
 from pg_arm_envs.rig import Rig
+
+FORMAT_VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Arm:
         reach: How far the tool gets from the first joint [m]. Lengths in the task scale with it.
         ignored_pairs: Parts of the rig that overlap by design, and so never count as colliding.
         snug_pairs: Parts that are close by design, and count only when they touch.
+        probes: The distances that warn of a collision.
         goals: Reachable points (count, 3) spread over the cell's goal region, if it has one.
         notes: What was assumed or found wanting, in words for the user.
     """
@@ -32,8 +36,10 @@ class Arm:
     reach: float
     ignored_pairs: list[tuple[int, int]]
     snug_pairs: list[tuple[int, int]]
+    probes: Probes
     goals: Array | None
     notes: list[str]
+    format_version: int = FORMAT_VERSION
 
     @property
     def description(self) -> Description:

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pg_arm_deploy.arrays import Array
+from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.sim.clearance import Clearance
@@ -12,6 +14,7 @@ from pg_arm_envs.survey.poses import Poses
 from pg_arm_envs.tasks.reach import draw_goals
 
 REMEMBERED_FAILURES = 512
+REACH_COPIES = 32
 
 
 class Draws:
@@ -30,6 +33,26 @@ class Draws:
         cases[~replayed, :-3] = self.poses.draw(rng, fresh)
         cases[~replayed, -3:] = draw_goals(self._arm, self.poses, rng, fresh)
         return cases[:, :-3], cases[:, -3:], replayed
+
+    def checked_starts(self, starts: ArrayLike) -> Array:
+        """A user's start or starts, (count, joints), if they are within range and free."""
+        array, limits = np.array(starts, float, ndmin=2), self._arm.limits
+        fits = array.shape[1:] == limits.lower.shape
+        if not (fits and np.all((limits.lower <= array) & (array <= limits.upper))):
+            raise PgArmError(
+                f"A start must lie from {limits.lower} to {limits.upper}; got {starts}."
+            )
+        if not self.poses.clearance.is_free(array, margin=0).all():
+            raise PgArmError(f"The arm collides at the start {starts}.")
+        return array
+
+    def require_reachable(self, goal: Array) -> None:
+        attempts = np.tile(goal, (REACH_COPIES, 1))
+        if not self.poses.can_reach(np.random.default_rng(0), attempts, self._arm.reach).any():
+            raise PgArmError(
+                f"The goal ({', '.join(f'{x:g}' for x in goal)}) is out of reach or blocked. Goals "
+                f"are in metres from the root frame, and this arm reaches {self._arm.reach:.2f} m."
+            )
 
     def remember(self, starts: Array, goals: Array) -> None:
         if self._replay_share and len(starts):

@@ -1,6 +1,6 @@
 """A batch of reaching episodes. Both Gymnasium environments and the trainer are built on it."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import ControlLaw, Memory
 from pg_arm_envs.draws import Draws
+from pg_arm_envs.outcome import Outcome
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.sim.fleet import Fleet
 from pg_arm_envs.sim.world import Physics
@@ -19,22 +20,16 @@ MAX_ARMS = 4096
 REST_SPEED = 0.02  # of a joint's speed limit
 
 
-class Outcome(NamedTuple):
-    """One tick's results, a row an arm. No episode has been reset yet."""
-
-    observation: Array
-    reward: Array
-    terminated: Array
-    truncated: Array
-    info: dict[str, Array]
-
-
 class Episodes:
     """`count` arms, each in an episode of its own. The caller resets those that end.
 
     Args:
         workers: Processes that simulate, counting this one.
         replay_share: The share of episodes that repeat the start and goal of a failed one.
+
+    Attributes:
+        replayed: Which arms are repeating a failure, and so say little about the success rate.
+        observation_parts: Where each named part lies in an observation.
     """
 
     def __init__(
@@ -43,9 +38,8 @@ class Episodes:
         require(1 <= count <= MAX_ARMS, "The number of arms", count, f"from 1 to {MAX_ARMS}")
         require(workers >= 1, "workers", workers, "1 or more")
         self.arm, self.settings, self.count = arm, settings, count
-        self.law = ControlLaw.of(arm, settings)
-        physics = Physics(settings.control_hz, settings.control_hz * settings.substeps)
-        self._fleet = Fleet(arm, count, physics, workers)
+        self.set_stride(1)
+        self._fleet = Fleet(arm, count, workers)
         self.draws = Draws(arm, replay_share)
 
         shape = (count, len(arm.home))
@@ -53,17 +47,22 @@ class Episodes:
         self.memory = Memory(*np.zeros((3, *shape), np.float32))
         self.goal, self.error = np.zeros((count, 3), np.float32), np.zeros(count, np.float32)
         self._full_step, self._ticks = np.zeros(shape, np.float32), np.zeros(count, int)
-        self._placed, self._replayed, self._running = np.zeros((3, count), bool)
+        self._placed, self.replayed, self._running = np.zeros((3, count), bool)
 
-    def observation_parts(self) -> dict[str, slice]:
-        """Where each named part lies in an observation."""
         parts = self.law.perceive(float32(self.position), self.goal, self.memory).parts
         ends = np.cumsum([0, *(part.shape[1] for part in parts.values())]).tolist()
-        return {name: slice(*ends[index : index + 2]) for index, name in enumerate(parts)}
+        self.observation_parts = {name: slice(*ends[i : i + 2]) for i, name in enumerate(parts)}
+        self.observation_size: int = ends[-1]
+
+    def set_stride(self, stride: int) -> None:
+        """Make each step last `stride` control ticks. Reset every episode afterwards."""
+        self.stride, self.law = stride, ControlLaw.of(self.arm, self.settings, stride)
+        hz = self.settings.control_hz // stride
+        self._physics = Physics(hz, hz * self.settings.substeps)
 
     def reset(self, rows: Array, rng: np.random.Generator) -> Array:
         """Begin new episodes in `rows`; return their first observations."""
-        start, goal, self._replayed[rows] = self.draws.draw(rng, len(rows))
+        start, goal, self.replayed[rows] = self.draws.draw(rng, len(rows))
         return self.begin(rows, start, goal)
 
     def begin(self, rows: Array, start: Array, goal: Array) -> Array:
@@ -82,14 +81,21 @@ class Episodes:
         """Take `action` (count, joints); values past ±1 count as ±1."""
         if action.shape != self.position.shape or not np.isfinite(action).all():
             found = "NaN or infinity" if action.shape == self.position.shape else action.shape
-            raise PgArmError(f"Actions must be finite, of shape {self.position.shape}; got {found}.")
+            raise PgArmError(
+                f"Actions must be finite, of shape {self.position.shape}; got {found}."
+            )
         last, last_error = self.memory, self.error
         self.memory = self.law.act(float32(action.clip(-1, 1)), self._full_step, last)
         self.position, self.velocity, collided = self._fleet.tick(
-            last.command, self.memory.command, self._placed, self.position, self.velocity
+            self._physics,
+            last.command,
+            self.memory.command,
+            self._placed,
+            self.position,
+            self.velocity,
         )
         self._placed[:] = False
-        self._ticks += 1
+        self._ticks += self.stride
         percept = self.law.perceive(float32(self.position), self.goal, self.memory)
         self._full_step, self.error = percept.full_step, percept.error[:, 0].copy()
 
@@ -107,24 +113,21 @@ class Episodes:
         reward = np.sum(list(terms.values()), axis=0)
         return Outcome(percept.observation(), reward, terminated, truncated, info)
 
-    @property
-    def replayed(self) -> Array:
-        """Which arms are repeating a failure, and so say little about the success rate."""
-        return self._replayed
+    def forget_contacts(self) -> None:
+        """Drop PyBullet's cached contact points, the only state that a snapshot lacks."""
+        self._placed[:] = True
 
     def snapshot(self) -> dict[str, Any]:
-        """Everything that `restore` needs.
-
-        PyBullet's contact caches cannot be saved, so this drops them: a run that takes a
-        snapshot goes on exactly as one restored from it.
-        """
-        self._placed[:] = True
-        return {name: array.copy() for name, array in self._arrays().items()} | self.draws.snapshot()
+        """Restoring this goes on exactly as `forget_contacts` and carrying on would."""
+        arrays = {name: array.copy() for name, array in self._arrays().items()}
+        return arrays | self.draws.snapshot() | {"stride": self.stride}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         for name, array in self._arrays().items():
             array[...] = snapshot[name]
         self.draws.restore(snapshot)
+        self.set_stride(snapshot["stride"])
+        self.forget_contacts()
 
     def close(self) -> None:
         self._fleet.close()
@@ -143,5 +146,9 @@ class Episodes:
         else:
             change = (self.memory.step - last.step) / self.law.limiter.max_change
             terms["progress"] = self.law.task.cost(last_error) - self.law.task.cost(self.error)
+            off_centre = self.law.off_centre(self.memory.command) ** 2
+            terms["joint_limits"] = (
+                -np.sum(np.square(off_centre**2), axis=1) / self._physics.control_hz
+            )
             terms["acceleration"] = -np.mean(change**2, axis=1)
         return {name: getattr(self.settings.weights, name) * term for name, term in terms.items()}

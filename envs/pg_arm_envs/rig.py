@@ -7,7 +7,7 @@ import numpy as np
 
 from pg_arm_assets.cell import Cell
 from pg_arm_assets.description import Description, transform_points
-from pg_arm_assets.inertia import merged, point_mass
+from pg_arm_assets.masses import merged, point_mass
 from pg_arm_deploy.arrays import Array
 
 GRAVITY = 9.81
@@ -40,7 +40,8 @@ class Rig:
 
     @property
     def part_names(self) -> list[str]:
-        return [part.name for part in (*self.description.segments, *self.obstacles)]  # type: ignore[attr-defined]
+        segments = [segment.name for segment in self.description.segments]
+        return segments + [obstacle.name for obstacle in self.obstacles]
 
 
 def build_rig(description: Description, cell: Cell) -> Rig:
@@ -52,18 +53,16 @@ def build_rig(description: Description, cell: Cell) -> Rig:
     description = dataclasses.replace(description, segments=segments, tool=tool)
 
     up, extent = np.array(UP[cell.mounting], float), _extent(description)
-    boxes = {f"box {i + 1}": (box.lower, box.upper) for i, box in enumerate(cell.boxes)}
-    surfaces = {}
+    boxes = {}
     if cell.mounting != "table":
-        surfaces[cell.mounting] = _half_space(np.array([0, 0, 1]), 0.0)
+        boxes[str(cell.mounting)] = _half_space(np.array([0, 0, 1]), 0.0)
     if not isinstance(cell.table_height, str):
-        surfaces["table"] = _half_space(up, cell.table_height)
+        boxes["table"] = _half_space(up, cell.table_height)
     elif cell.table_height == "auto" and cell.mounting == "table":
-        surfaces["table"] = _half_space(up, 0.0)
-    obstacles = [
-        Obstacle(name, *np.clip(corners, -extent, extent))
-        for name, corners in (surfaces | boxes).items()  # type: ignore[operator]
-    ]
+        boxes["table"] = _half_space(up, 0.0)
+    for number, box in enumerate(cell.boxes, 1):
+        boxes[f"box {number}"] = np.array(box.lower, float), np.array(box.upper, float)
+    obstacles = [Obstacle(name, *np.clip(box, -extent, extent)) for name, box in boxes.items()]
     return Rig(description, up, extent, [o for o in obstacles if np.all(o.lower < o.upper)])
 
 

@@ -21,6 +21,8 @@ class RewardWeights:
     """1 on the tick on which the tool comes to rest at the goal; sparse reward only."""
     collision: float = 3.0
     """-1 on the tick on which the arm touches anything."""
+    joint_limits: float = 1.0
+    """Minus the sum of (share of half its range that a joint is off centre)⁸, a second; dense."""
     acceleration: float = 0.01
     """Minus the mean squared acceleration, as a share of its limit; dense reward only."""
 

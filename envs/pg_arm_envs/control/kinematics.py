@@ -74,7 +74,9 @@ class Kinematics:
         return np.asarray(self.posture(joint_position).tool[:, :, 0])
 
 
-def least_squares_step(vectors: Vectors, jacobian: Tensor, error: Tensor, damping: Tensor) -> Tensor:
+def least_squares_step(
+    vectors: Vectors, jacobian: Tensor, error: Tensor, damping: Tensor
+) -> Tensor:
     """Jᵀ (J Jᵀ + λ² I)⁻¹ e, (batch, joints), for `error` (batch, 3, 1) and `damping` λ² I."""
     transposed = namespace(jacobian).matrix_transpose(jacobian)
     return (transposed @ vectors.solve(jacobian @ transposed + damping, error))[:, :, 0]

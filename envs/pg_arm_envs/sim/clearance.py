@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,14 @@ from pg_arm_envs.sim.bullet import pb
 from pg_arm_envs.sim.scene import Pair, Scene
 
 MARGIN = 0.004  # m around a start or a goal, so that a millimetre off is still no collision
+
+
+class Contact(NamedTuple):
+    """Two parts that are close, their distance [m], and where in the root frame (3,) [m]."""
+
+    pair: Pair
+    distance: float
+    point: Array
 
 
 def movable_pairs(rig: Rig) -> list[Pair]:
@@ -41,19 +50,24 @@ class Clearance:
             if pair not in ignored_pairs
         ]
 
-    def close_pairs(self, position: Array, margin: float = MARGIN) -> Iterator[tuple[Pair, float]]:
-        """Each pair that is within `margin` at `position`, and its distance [m]."""
+    def contacts(self, position: Array, margin: float = MARGIN) -> Iterator[Contact]:
+        """Each pair that is within `margin` at `position`."""
         self.scene.pose(position.tolist())
         closest, client = pb.getClosestPoints, self.scene.client
         for pair, first, first_link, second, second_link, keeps_margin in self._queries:
             within = margin * keeps_margin
-            points = closest(first, second, within, first_link, second_link, physicsClientId=client)
-            if points and (distance := min(point[8] for point in points)) < within:
-                yield pair, distance
+            if points := closest(
+                first, second, within, first_link, second_link, physicsClientId=client
+            ):
+                on_first, on_second, _, distance = min(points, key=lambda point: point[8])[5:9]
+                if distance < within:
+                    with_itself = first == second
+                    point = np.add(on_first, on_second) / 2 if with_itself else np.array(on_first)
+                    yield Contact(pair, distance, point)
 
     def is_free(self, positions: Array, margin: float = MARGIN) -> Array:
         """For each of `positions` (batch, joints), whether no pair is within `margin`."""
-        return np.array([not any(self.close_pairs(row, margin)) for row in positions], bool)
+        return np.array([not any(self.contacts(row, margin)) for row in positions], bool)
 
     def close(self) -> None:
         self.scene.close()

@@ -16,20 +16,20 @@ MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 8
 class Fleet:
     """How arms share worlds depends on their count alone, so `workers` never changes a result."""
 
-    def __init__(self, arm: Arm, count: int, physics: Physics, workers: int = 1) -> None:
+    def __init__(self, arm: Arm, count: int, workers: int = 1) -> None:
         size = int(np.clip(count // USUAL_WORLDS, MIN_WORLD, MAX_WORLD))
         sizes = [min(size, count - start) for start in range(0, count, size)]
         shares = [share.tolist() for share in np.array_split(sizes, min(workers, len(sizes)))]
         ends = np.cumsum([0, *map(sum, shares)])
         self._rows = [slice(start, stop) for start, stop in pairwise(ends)]
-        self._workers = [Worker(arm, share, physics) for share in shares[:-1]]
-        self._own = Shard(arm, shares[-1], physics)
+        self._workers = [Worker(arm, share) for share in shares[:-1]]
+        self._own = Shard(arm, shares[-1])
 
-    def tick(self, *columns: Array) -> list[Array]:
+    def tick(self, physics: Physics, *columns: Array) -> list[Array]:
         """`World.tick` for every arm."""
         for worker, rows in zip(self._workers, self._rows, strict=False):
-            worker.send([column[rows] for column in columns])
-        own = self._own.tick(*(column[self._rows[-1]] for column in columns))
+            worker.send([physics, *(column[rows] for column in columns)])
+        own = self._own.tick(physics, *(column[self._rows[-1]] for column in columns))
         results = [*(worker.receive() for worker in self._workers), own]
         return [np.concatenate(column) for column in zip(*results, strict=True)]
 

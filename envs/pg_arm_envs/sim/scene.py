@@ -63,7 +63,9 @@ class Scene:
     def pose(self, position: Sequence[float], copy: int = 0) -> None:
         """Put an arm at rest at `position`, with no regard to physics."""
         values = [[angle] for angle in position]
-        pb.resetJointStatesMultiDof(self.arms[copy], self.joints, values, physicsClientId=self.client)
+        pb.resetJointStatesMultiDof(
+            self.arms[copy], self.joints, values, physicsClientId=self.client
+        )
 
     def _load_arm(self, urdf: str, place: Array, drawn: bool) -> int:
         flags = pb.URDF_USE_SELF_COLLISION | pb.URDF_USE_INERTIA_FROM_FILE

@@ -15,11 +15,11 @@ from typing import IO, Any
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.sim.world import Physics, Shard
+from pg_arm_envs.sim.world import Shard
 
 
 class Worker:
-    def __init__(self, arm: Arm, sizes: list[int], physics: Physics) -> None:
+    def __init__(self, arm: Arm, sizes: list[int]) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"import {__name__} as worker; worker.serve()"],
             stdin=subprocess.PIPE,
@@ -28,7 +28,7 @@ class Worker:
             start_new_session=True,  # Ctrl-C is the parent's to handle.
         )
         self.close = weakref.finalize(self, _end, self._process)
-        self.send((arm, sizes, physics))
+        self.send((arm, sizes))
 
     def send(self, message: object) -> None:
         assert self._process.stdin

@@ -1,6 +1,7 @@
 """Arms under position servos in one PyBullet world."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -22,6 +23,7 @@ class Physics:
     control_hz: int
     physics_hz: int = STOCK_HZ
 
+    @cached_property
     def servo(self) -> tuple[float, Array]:
         """The gain, and how far along the tick's ramp each step's target lies, (steps,).
 
@@ -36,12 +38,10 @@ class Physics:
 class World:
     """`count` arms that cannot touch each other. Arrays have one row an arm."""
 
-    def __init__(self, arm: Arm, count: int, physics: Physics) -> None:
+    def __init__(self, arm: Arm, count: int) -> None:
         self.scene = Scene(arm.rig, arm.ignored_pairs, count)
-        self._gain, self._ramp = physics.servo()
         self._efforts = arm.limits.effort.tolist()
         self._row_of = {body: row for row, body in enumerate(self.scene.arms)}
-        pb.setTimeStep(1 / physics.physics_hz, self.scene.client)
         for body in self.scene.arms:
             for index, joint in enumerate(arm.description.joints):
                 # Only this call takes a top speed, which then outlasts the array calls.
@@ -54,7 +54,13 @@ class World:
                 )
 
     def tick(
-        self, last_command: Array, command: Array, placed: Array, position: Array, velocity: Array
+        self,
+        physics: Physics,
+        last_command: Array,
+        command: Array,
+        placed: Array,
+        position: Array,
+        velocity: Array,
     ) -> tuple[Array, Array, Array]:
         """Ramp the servos to `command`; return position, velocity and whether each arm collided.
 
@@ -65,8 +71,10 @@ class World:
         for row in np.flatnonzero(placed):
             self._place(self.scene.arms[row], position[row], velocity[row])
         arms, joints, client = self.scene.arms, self.scene.joints, self.scene.client
-        gains, collided = [self._gain] * len(joints), np.zeros(len(arms), bool)
-        for share in self._ramp:
+        pb.setTimeStep(1 / physics.physics_hz, client)
+        gain, ramp = physics.servo
+        gains, collided = [gain] * len(joints), np.zeros(len(arms), bool)
+        for share in ramp:
             targets = (last_command + share * (command - last_command)).tolist()
             for body, target in zip(arms, targets, strict=True):
                 pb.setJointMotorControlArray(
@@ -101,13 +109,13 @@ class World:
 class Shard:
     """Several worlds in one process, stepped as one."""
 
-    def __init__(self, arm: Arm, sizes: list[int], physics: Physics) -> None:
-        self._worlds = [World(arm, size, physics) for size in sizes]
+    def __init__(self, arm: Arm, sizes: list[int]) -> None:
+        self._worlds = [World(arm, size) for size in sizes]
         self._rows = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
 
-    def tick(self, *columns: Array) -> list[Array]:
+    def tick(self, physics: Physics, *columns: Array) -> list[Array]:
         results = [
-            world.tick(*(column[rows] for column in columns))
+            world.tick(physics, *(column[rows] for column in columns))
             for world, rows in zip(self._worlds, self._rows, strict=True)
         ]
         return [np.concatenate(column) for column in zip(*results, strict=True)]

@@ -62,7 +62,9 @@ def motion_limits(
         ):
             if len(joints):
                 kind = setting.split("_")[0]
-                notes.append(f"The {kind} limits of {', '.join(joints)} {what}. Set cell.{setting}.")
+                notes.append(
+                    f"The {kind} limits of {', '.join(joints)} {what}. Set cell.{setting}."
+                )
         return np.where(given > 0, given, np.where(stated > 0, np.minimum(stated, cap), assumed))
 
     speeds, efforts = np.array([(joint.velocity, joint.effort) for joint in description.joints]).T
@@ -78,5 +80,7 @@ def motion_limits(
             f"and gravity often takes {holding[index]:.3g}. Check the limit, masses and payload."
         )
     followed = loads.acceleration_for(effort, MAX_ACCELERATION * np.minimum(units, 1))
-    acceleration = overridden(description, followed, "acceleration_limits", cell.acceleration_limits)
+    acceleration = overridden(
+        description, followed, "acceleration_limits", cell.acceleration_limits
+    )
     return Limits(*position_range(description, cell), velocity, acceleration, effort)

@@ -30,7 +30,7 @@ class Poses:
         for pose in poses:
             for _ in range(MAX_DRAWS):
                 pose[:] = self.lower + rng.random(len(pose)) * (self.upper - self.lower)
-                if not any(self.clearance.close_pairs(pose)):
+                if not any(self.clearance.contacts(pose)):
                     break
             else:
                 raise self._nothing_free("The arm collides in every pose tried", pose)
@@ -40,13 +40,15 @@ class Poses:
         """A roomy, dexterous pose near mid-range that has `fixed` wherever that is not NaN."""
         spread = np.linspace(0, 0.5, HOME_CANDIDATES)[:, None]
         shares = 0.5 + spread * rng.uniform(-1, 1, (HOME_CANDIDATES, len(fixed)))
-        candidates = np.where(np.isnan(fixed), self.lower + shares * (self.upper - self.lower), fixed)
+        candidates = np.where(
+            np.isnan(fixed), self.lower + shares * (self.upper - self.lower), fixed
+        )
         jacobian = self.kinematics.posture(candidates).jacobian
         awkwardness = np.sum(1 / (np.linalg.svd(jacobian, compute_uv=False) + 1e-3), axis=1)
         dexterous = awkwardness <= np.quantile(awkwardness, 0.4)
         for poses, margin in ((candidates[dexterous], 5 * MARGIN), (candidates, 0.0)):
             for pose in poses:
-                if not any(self.clearance.close_pairs(pose, margin)):
+                if not any(self.clearance.contacts(pose, margin)):
                     return np.asarray(pose)
         raise self._nothing_free("The home pose collides", candidates[0])
 
@@ -70,7 +72,7 @@ class Poses:
 
     def _nothing_free(self, problem: str, pose: Array) -> DescriptionError:
         names = self.clearance.scene.rig.part_names
-        pairs = [f"{names[a]} with {names[b]}" for (a, b), _ in self.clearance.close_pairs(pose)]
+        pairs = [f"{names[a]} with {names[b]}" for (a, b), *_ in self.clearance.contacts(pose)]
         return DescriptionError(
             f"{problem}: {', '.join(pairs)}. Check the cell's table, boxes, limits and home."
         )

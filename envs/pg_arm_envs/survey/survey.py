@@ -17,6 +17,7 @@ from pg_arm_envs.sim.dynamics import Loads
 from pg_arm_envs.sim.scene import Pair
 from pg_arm_envs.survey.limits import motion_limits, overridden, position_range
 from pg_arm_envs.survey.poses import Poses
+from pg_arm_envs.survey.probes import fit_probes
 
 TRIED_POSES = 300
 ALWAYS, USUALLY = 0.9, 0.5
@@ -41,10 +42,11 @@ def survey(description: Description, cell: Cell, preset: str | None = None) -> A
         loads = Loads.measure(clearance.scene, poses.draw(rng, TRIED_POSES))
         limits = motion_limits(description, cell, loads, joint_units(description, reach), notes)
         home = poses.home(rng, _given_home(description, cell, lower, upper))
+        probes = fit_probes(poses, rng, reach)
         region = cell.goal_region
         goals = _goals_in(region, poses, rng, reach, notes) if region else None
     offset = np.array(cell.tool_offset, float)
-    return Arm(rig, preset, offset, limits, home, reach, ignored, snug, goals, notes)
+    return Arm(rig, preset, offset, limits, home, reach, ignored, snug, probes, goals, notes)
 
 
 def _reach(description: Description, tool_positions: Array) -> float:
@@ -60,7 +62,7 @@ def _reach(description: Description, tool_positions: Array) -> float:
 def _overlaps_by_design(rig: Rig, positions: Array) -> tuple[list[Pair], list[Pair]]:
     """The pairs that nearly always touch, and the others that are usually close."""
     with contextlib.closing(Clearance(rig)) as clearance:
-        found = [close for position in positions for close in clearance.close_pairs(position)]
+        found = [contact[:2] for position in positions for contact in clearance.contacts(position)]
     # Only the first moving segment may rest in an obstacle, as a turret does in its table.
     found = [((a, b), gap) for (a, b), gap in found if b < len(rig.description.segments) or a == 1]
     touching = Counter(pair for pair, gap in found if gap < 0)

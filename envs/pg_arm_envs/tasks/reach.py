@@ -14,6 +14,8 @@ from pg_arm_envs.survey.poses import Poses
 DAMPING = 0.05  # of the reach
 FINE_ERROR = 2e-4  # m; an episode is won at this error, well inside the promised millimetre
 TINY = 1e-9
+MIN_LEVERAGE = 0.3  # towards a singularity the least-squares step vanishes; this keeps a way out
+LIMIT_ZONE = 0.2  # of half a joint's range
 
 
 class Aim(NamedTuple):
@@ -42,26 +44,42 @@ class Reach:
         units = joint_units(arm.description, arm.reach) / arm.reach
         return cls(arm.reach, float32(units), float32(DAMPING**2 * np.eye(3)), Vectors())
 
-    def aim(self, posture: Posture, goal: Tensor, freedom: Tensor) -> Aim:
+    def aim(self, posture: Posture, goal: Tensor, off_centre: Tensor) -> Aim:
+        """`off_centre` (batch, joints) runs from -1 at a joint's lower limit to 1 at its upper."""
         xp = namespace(goal)
-        tool = posture.tool[:, :, 0]
+        tool, goal = posture.tool * (1 / self.reach), goal[:, :, None] * (1 / self.reach)
         offset = goal - tool
         error = length(offset)
         direction = offset / (error + TINY)
         jacobian = posture.jacobian * self.units
-        step = least_squares_step(self.vectors, jacobian, direction[:, :, None], self.damping)
-        # Towards a singularity the step vanishes; the floor keeps the arm able to leave it.
-        leverage = length(step) + 0.3
-        relative_error = error * (1 / self.reach)
+
+        step = least_squares_step(self.vectors, jacobian, direction, self.damping)
+        leverage = length(step) + MIN_LEVERAGE
+        # Again, with each joint that the step would push into its limit faded out.
+        freedom = xp.clip((1 - off_centre * xp.sign(step)) * (1 / LIMIT_ZONE), 0.0, 1.0)
+        free_jacobian = jacobian * freedom[:, None, :]
+        free_step = freedom * least_squares_step(
+            self.vectors, free_jacobian, direction, self.damping
+        )
+
+        # The angle about each joint's axis from the tool round to the goal.
+        goal_jacobian = jacobian + self.vectors.cross(posture.spin, offset)
+        sine, cosine = xp.sum(jacobian * offset, axis=1), xp.sum(jacobian * goal_jacobian, axis=1)
+        swing_size = xp.sqrt(sine * sine + cosine * cosine) + 0.01
+
+        error = error[:, 0]
         parts = {
-            "tool_position": tool * (1 / self.reach),
-            "goal_position": goal * (1 / self.reach),
-            "goal_direction": direction,
-            "log_error": 0.25 * xp.log(relative_error + 1e-3) + 1,
-            "least_squares_direction": step / (0.5 * leverage),
+            "tool_position": tool[:, :, 0],
+            "goal_position": goal[:, :, 0],
+            "goal_direction": direction[:, :, 0],
+            "log_error": 0.25 * xp.log(error + 1e-3) + 1,
+            "least_squares_direction": 2 * step / leverage,
             "log_leverage": xp.log(leverage),
+            "free_direction": 2 * free_step / (length(free_step) + MIN_LEVERAGE),
+            "swing_sine": sine / swing_size,
+            "swing_cosine": cosine / swing_size,
         }
-        return Aim(error, relative_error * leverage, parts)
+        return Aim(error * self.reach, error * leverage, parts)
 
     def cost(self, error: Array) -> Array:
         """Falls steadily far from the goal, and by as much for each halving of the error near it."""

@@ -1,0 +1,35 @@
+"""Settings that say which arm is meant."""
+
+import dataclasses
+import os
+from dataclasses import dataclass, field
+
+from pg_arm_assets.cell import Cell
+from pg_arm_assets.presets import PRESETS
+
+
+@dataclass(frozen=True, kw_only=True)
+class RobotSettings:
+    """Which arm, and where it stands."""
+
+    robot: str = "panda"
+    """panda, iiwa, xarm6, desk4, or a URDF or xacro file."""
+    tool_link: str | None = None
+    """The link to steer; by default it is found by its place and name."""
+    xacro_args: tuple[str, ...] = ()
+    """Arguments of a xacro file, each written name:=value."""
+    package_path: tuple[str, ...] = ()
+    """Folders to search for ROS packages, besides those around the file."""
+    cell: Cell = field(default_factory=Cell)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "robot", os.fspath(self.robot))  # Callers often have a Path.
+
+    @property
+    def preset(self) -> str | None:
+        return self.robot if self.robot in PRESETS else None
+
+    def robot_only(self) -> "RobotSettings":
+        """Without the settings that a subclass adds."""
+        names = [setting.name for setting in dataclasses.fields(RobotSettings)]
+        return RobotSettings(**{name: getattr(self, name) for name in names})

@@ -1,0 +1,61 @@
+"""From a torch module to one self-contained ONNX file. The runtime never imports this module."""
+
+import json
+import logging
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+
+from pg_arm_deploy.files import replacing
+from pg_arm_deploy.policy_file import FORMAT_VERSION, METADATA_KEY, PolicyFile
+
+
+def export_module(
+    module: torch.nn.Module,
+    example: Mapping[str, torch.Tensor],
+    outputs: Sequence[str],
+    metadata: Mapping[str, Any],
+    path: Path,
+    check: Callable[[PolicyFile], None],
+    attachments: Mapping[str, str] | None = None,
+) -> None:
+    """Write `module` to `path`, but only once `check` has run the file without raising.
+
+    Args:
+        example: A batch of each input, by name. The first axis stays dynamic.
+        attachments: Further metadata entries.
+    """
+    model = _traced(module, example, outputs)
+    graph = model.graph
+    # The exporter notes stack traces, and so local paths, on all of these.
+    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+        part.ClearField("metadata_props")
+        part.ClearField("doc_string")
+    graph.ClearField("value_info")
+    described = json.dumps({"format_version": FORMAT_VERSION, **metadata}, allow_nan=False)
+    onnx.helper.set_model_props(model, {METADATA_KEY: described, **(attachments or {})})
+    with replacing(path) as draft:
+        draft.write_bytes(model.SerializeToString())
+        check(PolicyFile(draft))
+
+
+def _traced(
+    module: torch.nn.Module, example: Mapping[str, torch.Tensor], outputs: Sequence[str]
+) -> onnx.ModelProto:
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    batch = torch.export.Dim("batch")
+    with warnings.catch_warnings(action="ignore"):
+        program = torch.onnx.export(
+            module.eval(),
+            tuple(example.values()),
+            input_names=list(example),
+            output_names=list(outputs),
+            dynamic_shapes=tuple({0: batch} for _ in example),
+            verbose=False,
+        )
+    assert program is not None
+    return program.model_proto

@@ -1,0 +1,52 @@
+"""An exported file, opened in onnxruntime."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.files import require_format
+
+FORMAT_VERSION = 1
+METADATA_KEY = "pg_arm"
+POLICY_NAME = "policy.onnx"
+MAX_BYTES = 500_000_000
+
+
+class PolicyFile:
+    """`policy` is an .onnx file, or a run's folder that holds one.
+
+    Attributes:
+        metadata: What the file says of itself.
+        attachments: Every metadata entry as text, by key.
+    """
+
+    def __init__(self, policy: str | Path) -> None:
+        path = Path(policy).expanduser()
+        self.path = path / POLICY_NAME if path.is_dir() else path
+        if not self.path.is_file():
+            hint = f" If it is a run, `pg-arm export {path}` writes it." if path.is_dir() else ""
+            raise PgArmError(f"{self.path} is missing.{hint}")
+        if self.path.stat().st_size > MAX_BYTES:
+            raise PgArmError(f"{self.path} is over {MAX_BYTES // 10**6} MB, so it is no policy.")
+        self.session = _open_session(self.path)
+        self.attachments: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
+        try:
+            self.metadata: dict[str, Any] = dict(json.loads(self.attachments[METADATA_KEY]))
+        except (KeyError, TypeError, ValueError):
+            raise PgArmError(f"{self.path} is an ONNX file, but not one of pg_arm's.") from None
+        require_format(self.path, self.metadata.get("format_version"), FORMAT_VERSION)
+
+
+def _open_session(path: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # More would spin on other cores, and gain nothing.
+    options.log_severity_level = 4
+    # From bytes, a model cannot pull in other files as external weights.
+    model = path.read_bytes()
+    try:
+        return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise PgArmError(f"{path} is truncated, damaged or not an ONNX file.") from error

@@ -1,0 +1,31 @@
+"""Waking on a fixed grid of deadlines."""
+
+import math
+import time
+
+
+class Ticker:
+    """Deadlines are counted from the start, so lateness never adds up.
+
+    Attributes:
+        tick: The number of the deadline last woken for.
+        missed: How many deadlines passed before the work ahead of them was done.
+    """
+
+    def __init__(self, hz: float) -> None:
+        self._period, self._start = 1 / hz, time.monotonic()
+        self.tick = self.missed = 0
+
+    def wait(self) -> float:
+        """Sleep until the next deadline; return how long after the one due it woke [s].
+
+        Deadlines that have passed are skipped: catching up would send commands in a burst.
+        """
+        due = self.tick + 1
+        self.tick = max(due, math.ceil(self.elapsed() / self._period))
+        self.missed += self.tick - due
+        time.sleep(max(0.0, self.tick * self._period - self.elapsed()))
+        return self.elapsed() - due * self._period
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self._start

@@ -1,0 +1,185 @@
+"""The Gymnasium environments: two thin faces of one batch of episodes."""
+
+import dataclasses
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_deploy.arrays import Array
+from pg_arm_deploy.checks import require_one_of
+from pg_arm_deploy.controller import checked_goal
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.law import OBSERVATION_BOUND
+from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.loading import load_arm, load_looks
+from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.view.env_view import EnvView
+
+RENDER_MODES = ["rgb_array", "human"]
+
+
+class _Reaching:
+    """What the two environments share.
+
+    Keywords are `robot`, which may be an `Arm` too, and the other fields of `RobotSettings`
+    and `EnvSettings`.
+    """
+
+    metadata: dict[str, Any]
+
+    def _open(self, count: int, workers: int, render_mode: str | None, **keywords: Any) -> None:
+        require_one_of("render_mode", render_mode, [None, *RENDER_MODES])
+        names = [
+            [f.name for f in dataclasses.fields(kind)] for kind in (RobotSettings, EnvSettings)
+        ]
+        for keyword in keywords:
+            require_one_of("A keyword", keyword, [*names[0], *names[1]])
+        of_robot, of_env = ({k: v for k, v in keywords.items() if k in group} for group in names)
+        settings, given = EnvSettings(**of_env), of_robot.get("robot")
+        robot = None if isinstance(given, Arm) else RobotSettings(**of_robot)
+        self.arm: Arm = load_arm(robot) if robot else of_robot["robot"]
+        self.episodes = Episodes(self.arm, settings, count, workers)
+        self.observation_parts = self.episodes.observation_parts
+        self.render_mode = render_mode
+        self.metadata = self.metadata | {"render_fps": settings.control_hz}
+        self._view = EnvView(self.episodes, render_mode, lambda: load_looks(self.arm, robot))
+
+    def _spaces(self) -> tuple[Box, Box]:
+        size = self.episodes.observation_size
+        return Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,)), Box(-1, 1, self.arm.home.shape)
+
+    def _begin(self, rng: np.random.Generator, options: dict[str, Any] | None) -> Array:
+        """Reset every arm. `options` may fix the `start` and the `goal`."""
+        episodes, rows = self.episodes, np.arange(self.episodes.count)
+        start, goal, _ = episodes.draws.draw(rng, len(rows))
+        for name, value in (options or {}).items():
+            require_one_of("A reset option", name, ("start", "goal"))
+            if name == "goal":
+                goal[:] = checked_goal(value)
+            else:
+                start[:] = episodes.draws.checked_starts(value)
+        self._view.clear()
+        return episodes.begin(rows, start, goal)
+
+    def _release(self) -> None:
+        self.episodes.close()
+        self._view.close()
+
+
+class ReachEnv(_Reaching, gymnasium.Env[Array, Array]):
+    """One arm that reaches for a point."""
+
+    metadata: ClassVar = {"render_modes": RENDER_MODES, "render_fps": 30}  # type: ignore[misc]
+
+    def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
+        self._open(1, 1, render_mode, **keywords)
+        self.observation_space, self.action_space = self._spaces()
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        observation = self._begin(self.np_random, options)[0]
+        self._view.follow()
+        return observation, {"error": float(self.episodes.error[0])}
+
+    def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, info = self.episodes.step(
+            np.asarray(action)[None]
+        )
+        self._view.follow()
+        own_info = {name: values[0].item() for name, values in info.items()}
+        return observation[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), own_info
+
+    def render(self) -> Any:
+        return self._view.picture(0)
+
+    def close(self) -> None:
+        self._release()
+
+
+class ReachVectorEnv(_Reaching, VectorEnv[Array, Array, Array]):
+    """Many arms, stepped together.
+
+    Args:
+        workers: Processes that simulate, counting this one.
+        autoreset_mode: Gymnasium's NEXT_STEP or SAME_STEP.
+        max_episode_steps: In place of `episode_seconds`.
+    """
+
+    metadata: ClassVar = ReachEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        workers: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = None,
+        render_mode: str | None = None,
+        **keywords: Any,
+    ) -> None:
+        self._mode = AutoresetMode(autoreset_mode)
+        if self._mode is AutoresetMode.DISABLED:
+            raise PgArmError("autoreset_mode must be NEXT_STEP or SAME_STEP.")
+        if max_episode_steps:
+            hz = keywords.get("control_hz", EnvSettings.control_hz)
+            keywords["episode_seconds"] = max_episode_steps / hz
+        self._open(num_envs, workers, render_mode, **keywords)
+        self.metadata["autoreset_mode"] = self._mode
+        self.num_envs = num_envs
+        self.single_observation_space, self.single_action_space = self._spaces()
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self._ended = np.zeros(num_envs, bool)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        super().reset(seed=seed)
+        observation = self._begin(self.np_random, options)
+        self._ended[:] = False
+        self._view.follow()
+        return observation, _masked({"error": self.episodes.error.copy()}, ~self._ended)
+
+    def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        observation, reward, terminated, truncated, figures = self.episodes.step(
+            np.asarray(actions)
+        )
+        if self._mode is AutoresetMode.NEXT_STEP:
+            resetting, live = self._ended, ~self._ended
+            reward, terminated, truncated = reward * live, terminated & live, truncated & live
+            self._ended = terminated | truncated
+            info = _masked({name: values * live for name, values in figures.items()}, live)
+        else:
+            resetting = terminated | truncated
+            info = _masked(figures, np.ones(self.num_envs, bool))
+            if resetting.any():
+                final = np.full(self.num_envs, None)
+                for row in np.flatnonzero(resetting):
+                    final[row] = observation[row].copy()
+                info |= _masked(
+                    {"final_obs": final, "final_info": _masked(figures, resetting)}, resetting
+                )
+        if resetting.any():
+            observation[resetting] = self.episodes.reset(np.flatnonzero(resetting), self.np_random)
+        self._view.follow()
+        return observation, reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        if self.render_mode != "rgb_array":
+            return None
+        return tuple(map(self._view.picture, range(self.num_envs)))
+
+    def close_extras(self, **_: Any) -> None:
+        self._release()
+
+
+def _masked(info: dict[str, Any], present: Array) -> dict[str, Any]:
+    """`info` with Gymnasium's masks, which say which environments have each entry."""
+    return info | {f"_{name}": present.copy() for name in info}

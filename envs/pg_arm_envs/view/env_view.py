@@ -1,0 +1,60 @@
+"""Gymnasium's render modes. Nothing is loaded until something is drawn."""
+
+import warnings
+from collections.abc import Callable
+from functools import cached_property
+
+from pg_arm_assets.description import Surface
+from pg_arm_deploy.arrays import Array
+from pg_arm_deploy.ticker import Ticker
+from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.view.camera import Camera, error_caption
+from pg_arm_envs.view.window import NoDisplay, Window, require_display
+
+
+class EnvView:
+    def __init__(
+        self, episodes: Episodes, mode: str | None, looks: Callable[[], list[Surface]]
+    ) -> None:
+        self._episodes, self._mode, self._looks = episodes, mode, looks
+        self._ticker = Ticker(episodes.settings.control_hz)
+
+    def picture(self, row: int) -> Array | None:
+        if self._mode != "rgb_array":
+            return None
+        episodes = self._episodes
+        caption = error_caption(episodes.error[row])
+        return self._camera.picture(episodes.position[row], episodes.goal[row], caption)
+
+    def follow(self) -> None:
+        """In human mode, show the first arm, and keep to true speed."""
+        if self._mode == "human" and self._window:
+            position = self._episodes.position[:1]
+            tool = self._episodes.law.kinematics.tool_position(position)
+            self._window.show(position[0], self._episodes.goal[0], tool[0])
+            self._ticker.wait()
+
+    def clear(self) -> None:
+        if window := vars(self).get("_window"):
+            window.break_trail()
+
+    def close(self) -> None:
+        for name in ("_camera", "_window"):
+            if opened := vars(self).pop(name, None):
+                opened.close()
+
+    @cached_property
+    def _camera(self) -> Camera:
+        return Camera(self._episodes.arm, self._looks())
+
+    @cached_property
+    def _window(self) -> Window | None:
+        try:
+            require_display()
+        except NoDisplay:
+            # Gymnasium's checker tries every render mode, on machines with no display too.
+            warnings.warn(
+                "There is no display, so render_mode='human' shows nothing.", stacklevel=2
+            )
+            return None
+        return Window(self._episodes.arm, self._looks())

@@ -1,0 +1,34 @@
+"""From a robot arm's description to a reaching controller in one ONNX file."""
+
+from typing import TYPE_CHECKING
+
+from pg_arm_deploy.lazy import lazy_names
+
+if TYPE_CHECKING:
+    from pg_arm.comparing.compare import compare as compare
+    from pg_arm.config import load_settings as load_settings
+    from pg_arm.evaluation import evaluate as evaluate
+    from pg_arm.exporting import export as export
+    from pg_arm.inspection import inspect as inspect
+    from pg_arm.objective import estimate_objective as estimate_objective
+    from pg_arm.playing import play as play
+    from pg_arm.running import run as run
+    from pg_arm.settings import TrainSettings as TrainSettings
+    from pg_arm.settings import Tuning as Tuning
+    from pg_arm.training import train as train
+
+_HOMES = {
+    "compare": "pg_arm.comparing.compare",
+    "estimate_objective": "pg_arm.objective",
+    "evaluate": "pg_arm.evaluation",
+    "export": "pg_arm.exporting",
+    "inspect": "pg_arm.inspection",
+    "load_settings": "pg_arm.config",
+    "play": "pg_arm.playing",
+    "run": "pg_arm.running",
+    "train": "pg_arm.training",
+    "TrainSettings": "pg_arm.settings",
+    "Tuning": "pg_arm.settings",
+}
+__all__ = list(_HOMES)
+__getattr__ = lazy_names(__name__, _HOMES)

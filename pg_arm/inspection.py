@@ -1,0 +1,83 @@
+"""What pg_arm makes of a description, before any training."""
+
+import contextlib
+import textwrap
+from pathlib import Path
+
+import numpy as np
+
+from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.files import replacing
+from pg_arm_envs.arm import Arm
+from pg_arm_envs.draws import Draws
+from pg_arm_envs.loading import load_arm, load_looks
+
+WORKSPACE_POINTS = 1500
+
+
+def inspect(robot: str | Path | RobotSettings = "panda", picture: str | Path | None = None) -> Arm:
+    """The arm model that training would use. `picture` is a PNG of it at home, in its workspace."""
+    settings = robot if isinstance(robot, RobotSettings) else RobotSettings(robot=str(robot))
+    if picture and Path(picture).suffix.lower() != ".png":
+        raise PgArmError(f"{picture} must end in .png.")
+    arm = load_arm(settings)
+    if picture:
+        _draw(arm, settings, Path(picture).expanduser())
+    return arm
+
+
+def describe(arm: Arm) -> str:
+    """The chain, limits, tool, reach, ignored pairs and assumptions, as text."""
+    description, limits, names = arm.description, arm.limits, arm.rig.part_names
+    table = [
+        ["joint", "moves", "unit", "lower", "upper", "home", "speed", "accel.", "effort", "kg"]
+    ]
+    numbers = [
+        limits.lower,
+        limits.upper,
+        arm.home,
+        limits.velocity,
+        limits.acceleration,
+        limits.effort,
+    ]
+    for joint, segment, row in zip(
+        description.joints, description.segments[1:], np.transpose(numbers), strict=True
+    ):
+        figures = [f"{round(value, 3) + 0:.4g}" for value in (*row, segment.inertia.mass)]
+        table.append([joint.name, segment.name, "m" if joint.slides else "rad", *figures])
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    rows = [
+        "  ".join(f"{cell:{'<' if i < 3 else '>'}{widths[i]}}" for i, cell in enumerate(row))
+        for row in table
+    ]
+    offset = f", offset by {arm.tool_offset.tolist()} m" if arm.tool_offset.any() else ""
+    ignored = "; ".join(
+        f"{names[first]} and {names[second]}" for first, second in arm.ignored_pairs
+    )
+    notes = [textwrap.fill(n, 100, initial_indent="- ", subsequent_indent="  ") for n in arm.notes]
+    return "\n".join([
+        f"{description.name}: {len(description.joints)} joints from '{names[0]}'",
+        "", *rows, "",
+        f"tool link: {description.tool_link}{offset}",
+        f"reach: {arm.reach:.3f} m",
+        f"obstacles: {', '.join(obstacle.name for obstacle in arm.rig.obstacles) or 'none'}",
+        f"ignored collision pairs, besides neighbours: {ignored or 'none'}",
+        "assumptions:" if notes else "assumptions: none", *notes,
+    ])  # fmt: skip
+
+
+def _draw(arm: Arm, settings: RobotSettings, path: Path) -> None:
+    from PIL import Image
+
+    from pg_arm_envs.view.camera import Camera
+
+    with contextlib.closing(Draws(arm)) as draws:
+        goals = draws.draw(np.random.default_rng(0), WORKSPACE_POINTS)[1]
+        tool = draws.poses.kinematics.tool_position(arm.home[None])[0]
+    caption = f"{arm.description.name} at home; reach {arm.reach:.2f} m; dots are goals"
+    with (
+        contextlib.closing(Camera(arm, load_looks(arm, settings))) as camera,
+        replacing(path) as draft,
+    ):
+        Image.fromarray(camera.picture(arm.home, tool, caption, dots=list(goals))).save(draft)

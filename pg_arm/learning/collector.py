@@ -1,0 +1,149 @@
+"""Running a policy on a problem, to get transitions."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from pg_arm.learning.scaling import Moments
+from pg_arm.problems.problem import Problem
+from pg_arm_deploy.arrays import Array, float32
+from pg_arm_deploy.errors import PgArmError
+
+Act = Callable[[Tensor], Tensor]
+
+
+class Diverged(PgArmError):
+    """A number in training is NaN or infinite."""
+
+
+class Transitions(NamedTuple):
+    """Steps, laid out (time, envs, …) as collected, or (batch, …) once flattened.
+
+    Attributes:
+        next_observation: What the action led to, even where the episode then ended.
+        discount: The weight of the next observation's value: γ, or 0 after a termination.
+            A time-out keeps γ, since the task would have gone on.
+        ended: Whether the episode ended here, in either way.
+    """
+
+    observation: Tensor
+    action: Tensor
+    reward: Tensor
+    next_observation: Tensor
+    discount: Tensor
+    ended: Tensor
+
+    def flat(self) -> "Transitions":
+        return Transitions(*(column.flatten(0, 1) for column in self))
+
+
+class Trajectories(NamedTuple):
+    """Whole episodes, (time, episodes, …). Past an end, `alive` is False and rewards are 0."""
+
+    steps: Transitions
+    alive: Tensor
+
+
+class Collector:
+    """Steps a problem, and keeps the scores of the episodes that end.
+
+    Attributes:
+        steps: How many transitions it has handed out.
+        finished: One row of scores an episode, for the runner to take.
+    """
+
+    def __init__(self, problem: Problem, discount: float, normalise: bool, seed: int) -> None:
+        self.problem, self._discount, self._normalise = problem, discount, normalise
+        self._rng = np.random.default_rng(seed)
+        self.steps = 0
+        self.finished: list[dict[str, float]] = []
+        self._seen = Moments.empty((problem.spaces.observations,))
+        self._returns_seen = Moments.empty(())
+        self._observation = np.zeros((problem.count, problem.spaces.observations), np.float32)
+        self._return, self._discounted_return = np.zeros((2, problem.count))
+        self.restart()
+
+    def restart(self) -> None:
+        """Abandon the running episodes, and begin new ones."""
+        self._reset(np.arange(self.problem.count))
+
+    def rollout(self, act: Act, length: int) -> Transitions:
+        """`length` steps of every environment, going on from where the last call stopped."""
+        everyone = np.ones(self.problem.count, bool)
+        return self._stacked([self._step(act, everyone) for _ in range(length)])
+
+    def episodes(self, act: Act) -> Trajectories:
+        """One whole episode of every environment."""
+        self.restart()
+        steps, alive = [], [np.ones(self.problem.count, bool)]
+        while alive[-1].any():
+            steps.append(self._step(act, alive[-1]))
+            alive.append(alive[-1] & ~steps[-1][-1])
+        return Trajectories(self._stacked(steps), torch.from_numpy(np.stack(alive[:-1])))
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "steps": self.steps,
+            "rng": self._rng.bit_generator.state,
+            "observations_seen": vars(self._seen),
+            "returns_seen": vars(self._returns_seen),
+            "observation": self._observation,
+            "returns": np.stack([self._return, self._discounted_return]),
+            "problem": self.problem.snapshot(),
+        }
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self.steps, self._rng.bit_generator.state = snapshot["steps"], snapshot["rng"]
+        self._seen = Moments(**snapshot["observations_seen"])
+        self._returns_seen = Moments(**snapshot["returns_seen"])
+        self._observation = snapshot["observation"]
+        self._return, self._discounted_return = snapshot["returns"]
+        self.problem.restore(snapshot["problem"])
+
+    def _step(self, act: Act, counted: Array) -> tuple[Array, ...]:
+        observation, discount = self._observation, self._discount**self.problem.ticks_per_step
+        if self._normalise:
+            self._seen.add(observation)
+            observation = (scale := self._seen.scaler())(observation)
+        with torch.no_grad():
+            action = act(torch.from_numpy(observation)).numpy()
+        _require_finite("the policy's action", action)
+        outcome = self.problem.step(action)
+        _require_finite("the environment's observation", outcome.observation)
+        _require_finite("the environment's reward", outcome.reward)
+
+        reward, following = outcome.reward * counted, outcome.observation
+        self.steps += int(counted.sum())
+        self._return += reward
+        if self._normalise:
+            self._discounted_return = discount * self._discounted_return + reward
+            self._returns_seen.add(self._discounted_return[counted])
+            reward = (reward / np.sqrt(self._returns_seen.variance + 1e-8)).clip(-10, 10)
+            following = scale(following)
+
+        self._observation = outcome.observation.copy()
+        ended = outcome.terminated | outcome.truncated
+        if ended.any():
+            for row in np.flatnonzero(ended & counted):
+                if (scores := self.problem.scores(outcome, int(row))) is not None:
+                    self.finished.append({"return": float(self._return[row]), **scores})
+            self._reset(np.flatnonzero(ended))
+        discounts = float32(discount * ~outcome.terminated)
+        return observation, action, float32(reward), following, discounts, ended
+
+    def _reset(self, rows: Array) -> None:
+        self._observation[rows] = self.problem.reset(rows, self._rng)
+        self._return[rows] = self._discounted_return[rows] = 0
+        _require_finite("the environment's observation", self._observation)
+
+    @staticmethod
+    def _stacked(steps: list[tuple[Array, ...]]) -> Transitions:
+        return Transitions(*(torch.from_numpy(np.array(rows)) for rows in zip(*steps, strict=True)))
+
+
+def _require_finite(name: str, values: Array) -> None:
+    if not np.isfinite(values).all():
+        raise Diverged(f"{name} is NaN or infinite")

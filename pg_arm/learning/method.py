@@ -1,0 +1,95 @@
+"""What a method is to the runner."""
+
+import dataclasses
+import importlib
+import pkgutil
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from torch import nn
+
+from pg_arm import methods
+from pg_arm.learning.collector import Collector
+from pg_arm.problems.problem import Spaces
+from pg_arm.settings import BUDGET_SHARES, TrainSettings, Tuning
+from pg_arm_deploy.checks import require_one_of
+from pg_arm_deploy.errors import PgArmError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    """The settings that every method has; `Tuning` explains them. `steps` is the standard budget."""
+
+    steps: int
+    envs: int
+    learning_rate: float
+    hidden: tuple[int, ...] = (64, 64)
+    anneal: bool = True
+    discount: float = 0.99
+    normalise: bool = False
+    coarse_share: float = 0.0
+    failure_share: float = 0.0
+
+
+@dataclass(frozen=True)
+class Iteration:
+    """What a learner is handed for one round of collecting and updating.
+
+    Attributes:
+        progress: The share of the budget that is spent.
+        helper: Runs a job on a second core, if there is one. Jobs must draw no random numbers.
+    """
+
+    collector: Collector
+    progress: float
+    helper: Executor | None = None
+
+
+class Learner(Protocol):
+    """The runner saves and restores each attribute that has a `state_dict`."""
+
+    @property
+    def actor(self) -> nn.Module:
+        """From observations to the actions to deploy."""
+
+    def iterate(self, iteration: Iteration) -> dict[str, float]:
+        """Collect some steps and learn from them; return figures to log."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """A module of `pg_arm.methods`, with its settings for one run."""
+
+    name: str
+    module: Any
+    settings: Common
+
+    def learner(self, spaces: Spaces) -> Learner:
+        kind = "discrete" if spaces.discrete else "continuous"
+        if refusal := getattr(self.module, "REFUSES", {}).get(kind):
+            raise PgArmError(f"{self.name} cannot learn {kind} actions: {refusal}")
+        learner: Learner = self.module.Learner(spaces, self.settings)
+        return learner
+
+    def tuning(self) -> Tuning:
+        """Every setting that a user could have changed, as it now stands."""
+        tunable = vars(Tuning()).keys()
+        return Tuning(**{name: v for name, v in vars(self.settings).items() if name in tunable})
+
+
+def method_names() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(methods.__path__)]
+
+
+def choose_method(settings: TrainSettings) -> Method:
+    require_one_of("algo", settings.algo, method_names())
+    module = importlib.import_module(f"{methods.__name__}.{settings.algo}")
+    defaults = module.OTHER_DEFAULTS if settings.env else module.ARM_DEFAULTS
+    changes = settings.tuning.given()
+    for name in changes.keys() - vars(defaults).keys():
+        usable = ", ".join(name for name in vars(Tuning()) if name in vars(defaults))
+        raise PgArmError(f"{settings.algo} does not use tuning.{name}. It uses: {usable}.")
+    budget = round(defaults.steps * BUDGET_SHARES[settings.budget])
+    steps = budget if settings.steps is None else settings.steps
+    return Method(settings.algo, module, dataclasses.replace(defaults, **changes, steps=steps))

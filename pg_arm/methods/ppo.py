@@ -1,0 +1,95 @@
+"""Proximal policy optimisation: several passes over each rollout, kept near the policy that made it."""
+
+from dataclasses import dataclass
+from functools import partial
+from statistics import fmean
+
+import torch
+from torch import Tensor
+
+from pg_arm.learning.advantages import Judged, judge, value_loss
+from pg_arm.learning.method import Common, Iteration
+from pg_arm.learning.networks import Descent, Mlp
+from pg_arm.learning.policies import stochastic_policy
+from pg_arm.problems.problem import Spaces
+
+# In smaller batches, two threads mostly wait for each other's hold on the interpreter.
+THREADED_BATCH = 512
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Common):
+    rollout: int
+    epochs: int
+    batch: int
+    gae_lambda: float
+    initial_std: float = 0.5
+    clip: float = 0.2
+    entropy_bonus: float = 0.0
+
+
+ARM_DEFAULTS = Settings(
+    steps=1_200_000, envs=256, rollout=8, epochs=3, batch=512, hidden=(128, 128),
+    learning_rate=3e-3, gae_lambda=0.7, coarse_share=0.8, failure_share=0.3,
+)  # fmt: skip
+OTHER_DEFAULTS = Settings(
+    steps=100_000, envs=16, rollout=64, epochs=10, batch=256,
+    learning_rate=2e-3, gae_lambda=0.9, discount=0.98, normalise=True,
+)  # fmt: skip
+
+
+def clipped_surrogate_loss(ratio: Tensor, advantage: Tensor, clip: float) -> Tensor:
+    """−E[min(ρ A, clip(ρ, 1 − ε, 1 + ε) A)], where ρ = π(a | s) / π_old(a | s)."""
+    return -torch.minimum(ratio * advantage, ratio.clamp(1 - clip, 1 + clip) * advantage).mean()
+
+
+class Learner:
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
+        self.settings = settings
+        self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
+        self.critic = Mlp(spaces.observations, settings.hidden, 1)
+        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate, max_norm=1.0)
+        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+
+    def iterate(self, iteration: Iteration) -> dict[str, float]:
+        settings = self.settings
+        steps = iteration.collector.rollout(self.actor.sample, settings.rollout)
+        rollout = judge(steps, self.critic, settings.gae_lambda)
+        orders = [torch.randperm(len(rollout.action)) for _ in range(settings.epochs)]
+        batches = [rows for order in orders for rows in order.split(settings.batch)]
+
+        fit_critic = partial(self._fit_critic, rollout, batches)
+        if iteration.helper and settings.batch >= THREADED_BATCH:
+            critic_loss = iteration.helper.submit(fit_critic).result
+        else:
+            critic_loss = fit_critic  # type: ignore[assignment]
+        figures = self._improve_actor(rollout, batches)
+        return figures | {
+            "critic_loss": critic_loss(),
+            "explained_variance": rollout.explained_variance,
+        }
+
+    def _improve_actor(self, rollout: Judged, batches: list[Tensor]) -> dict[str, float]:
+        settings, losses = self.settings, []
+        with torch.no_grad():
+            old = self.actor.log_probability(rollout.observation, rollout.action)
+        for rows in batches:
+            observation = rollout.observation[rows]
+            log_ratio = self.actor.log_probability(observation, rollout.action[rows]) - old[rows]
+            ratio = log_ratio.exp()
+            loss = clipped_surrogate_loss(ratio, rollout.advantage[rows], settings.clip)
+            if settings.entropy_bonus:
+                loss = loss - settings.entropy_bonus * self.actor.entropy(observation)
+            losses.append(self.actor_descent.step(loss))
+        with torch.no_grad():
+            return {
+                "actor_loss": fmean(losses),
+                "entropy": self.actor.entropy(observation).item(),
+                "kl": (ratio - 1 - log_ratio).mean().item(),
+                "clip_fraction": ((ratio - 1).abs() > settings.clip).float().mean().item(),
+            }
+
+    def _fit_critic(self, rollout: Judged, batches: list[Tensor]) -> float:
+        observation, target = rollout.observation, rollout.value_target
+        losses = (value_loss(self.critic, observation[rows], target[rows]) for rows in batches)
+        return fmean(map(self.critic_descent.step, losses))

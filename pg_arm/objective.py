@@ -1,0 +1,76 @@
+"""The objective J(θ), the expected return of a policy, estimated by playing episodes."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import gymnasium
+import numpy as np
+
+from pg_arm.intervals import Estimate
+from pg_arm.problems.gym import env_maker
+from pg_arm_deploy.checks import require
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.policy_file import PolicyFile
+
+FIRST_SEED = 2**31  # Training resets environments with seeds below this.
+
+
+@dataclass(frozen=True)
+class GymScore:
+    """The undiscounted return of a policy in the Gymnasium environment that it was made for."""
+
+    env: str
+    episodes: int
+    mean_return: float
+    standard_error: float
+
+
+def estimate_objective(
+    policy: Callable[[Any], Any],
+    env: gymnasium.Env[Any, Any],
+    episodes: int = 100,
+    discount: float = 1.0,
+    seed: int = 0,
+) -> Estimate:
+    """J(θ) ≈ (1/N) Σᵢ R(τᵢ), with R(τ) = Σₜ γᵗ rₜ, and its standard error.
+
+    Args:
+        policy: From an observation to an action, which it may draw at random.
+        env: An environment whose episodes end.
+    """
+    require(episodes >= 1, "episodes", episodes, "1 or more")
+    require(0 <= discount <= 1, "discount", discount, "from 0 to 1")
+    returns = np.zeros(episodes)
+    for episode, offset in enumerate(np.random.default_rng(seed).integers(2**31, size=episodes)):
+        observation, _ = env.reset(seed=FIRST_SEED + int(offset))
+        weight, terminated, truncated = 1.0, False, False
+        while not (terminated or truncated):
+            observation, reward, terminated, truncated, _ = env.step(policy(observation))
+            returns[episode] += weight * float(reward)
+            weight *= discount
+    return Estimate.of(returns)
+
+
+def exported_policy(file: PolicyFile) -> Callable[[Any], Any]:
+    """A file that was exported for a Gymnasium environment, as a function of one observation."""
+
+    def act(observation: Any) -> Any:
+        (action,) = file.session.run(None, {"observation": np.float32([observation])})
+        return action[0] if action.ndim > 1 else action[0].item()
+
+    return act
+
+
+def score_gym_policy(file: PolicyFile, episodes: int, seed: int) -> GymScore:
+    name = str(file.metadata["env"])
+    # An id may name a module to import, which a file from elsewhere must not get to choose.
+    if name.rpartition(":")[2] not in gymnasium.registry:
+        raise PgArmError(
+            f"{file.path} was made for {name}, which is not registered. Import the module "
+            "that registers it (--env-module), or score it with estimate_objective."
+        )
+    with contextlib.closing(env_maker(name.rpartition(":")[2])()) as env:
+        estimate = estimate_objective(exported_policy(file), env, episodes, seed=seed)
+    return GymScore(name, episodes, estimate.mean, estimate.standard_error)

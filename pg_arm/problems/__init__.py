@@ -1,0 +1,1 @@
+"""What a method learns on: an arm, or any Gymnasium environment."""

@@ -1,0 +1,87 @@
+"""A run's folder: choosing it, keeping others out of it, and the files in it."""
+
+import contextlib
+import fcntl
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pg_arm.config import as_table, load_settings
+from pg_arm.settings import TrainSettings
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.files import DRAFT_PREFIX
+from pg_arm_deploy.policy_file import POLICY_NAME
+
+RUNS = Path("runs")
+FREE_TO_CHANGE = ("workers", "out", "tensorboard")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    settings = property(lambda self: self.path / "settings.toml")
+    arm = property(lambda self: self.path / "arm.json")
+    looks = property(lambda self: self.path / "looks.npz")
+    checkpoint = property(lambda self: self.path / "checkpoint.pt")
+    metrics = property(lambda self: self.path / "metrics.csv")
+    curve = property(lambda self: self.path / "learning_curve.png")
+    policy = property(lambda self: self.path / POLICY_NAME)
+
+    def is_empty(self) -> bool:
+        if not self.path.exists():
+            return True
+        return self.path.is_dir() and all(n.startswith(DRAFT_PREFIX) for n in os.listdir(self.path))
+
+    def stored_settings(self) -> TrainSettings:
+        if not self.settings.is_file():
+            raise PgArmError(f"{self.path} is not a run's folder: it has no {self.settings.name}.")
+        return load_settings(self.settings)
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the folder, and be the only process that trains in it."""
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+            descriptor = os.open(self.path, os.O_RDONLY)
+        except OSError as error:
+            raise PgArmError(f"Cannot write {self.path}: {error.strerror}.") from None
+        try:
+            try:
+                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise PgArmError(f"Another process is training in {self.path}.") from None
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def choose_folder(settings: TrainSettings, resume: bool) -> RunFolder:
+    """`settings.out`; else the next under runs/, or to resume, the last with these settings."""
+    if settings.out:
+        return RunFolder(Path(settings.out).expanduser())
+    subject = settings.env or Path(settings.robot).name.split(".")[0]
+    stem = re.sub(r"[^\w-]+", "_", f"{subject}-{settings.algo}")
+    suffixes = (path.name.removeprefix(f"{stem}-") for path in RUNS.glob(f"{stem}-*"))
+    numbers = sorted((int(suffix) for suffix in suffixes if suffix.isdecimal()), reverse=True)
+    for number in numbers if resume else ():
+        folder = RunFolder(RUNS / f"{stem}-{number}")
+        if folder.settings.is_file() and not differences(settings, folder.stored_settings()):
+            return folder
+    return RunFolder(RUNS / f"{stem}-{max(numbers, default=0) + 1}")
+
+
+def differences(asked: TrainSettings, stored: TrainSettings) -> list[str]:
+    """Each setting in `asked` that a run with `stored` settings does not have, in words."""
+
+    def compare(new: dict[str, Any], old: dict[str, Any], section: str) -> Iterator[str]:
+        for name, value in new.items():
+            if name in ("cell", "sim", "tuning"):
+                yield from compare(value, old[name], f"{name}.")
+            elif name not in FREE_TO_CHANGE and value != old.get(name):
+                yield f"{section}{name} is {old.get(name)}, not {value}"
+
+    return list(compare(as_table(asked), as_table(stored), ""))

@@ -1,0 +1,97 @@
+"""The training loop. It owns timing, logging and saving; a method owns only its update."""
+
+import contextlib
+import math
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+from threadpoolctl import threadpool_limits
+
+from pg_arm.learning.collector import Collector, Diverged
+from pg_arm.learning.method import Iteration, Method
+from pg_arm.learning.networks import Descent
+from pg_arm.problems.problem import Problem
+from pg_arm.runs.checkpoint import Checkpoint, save_checkpoint
+from pg_arm.runs.folder import RunFolder
+from pg_arm.runs.log import Log, write_rows
+from pg_arm.runs.monitors import Monitor
+
+CHECKPOINT_SECONDS = 5.0
+
+
+@contextlib.contextmanager
+def repeatable(seed: int) -> Iterator[None]:
+    """Seed torch and keep each operation on one thread; afterwards, put both back."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]), threadpool_limits(1, "blas"):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+class Runner:
+    """Picks up from the folder's checkpoint, if it has one. Use it inside `repeatable`."""
+
+    def __init__(self, method: Method, problem: Problem, folder: RunFolder, seed: int) -> None:
+        self._settings, self._folder = method.settings, folder
+        self.learner = method.learner(problem.spaces)
+        self.collector = Collector(problem, self._settings.discount, self._settings.normalise, seed)
+        self.log, self.seconds = Log(self._settings.steps), 0.0
+        if folder.checkpoint.exists() or folder.metrics.exists():
+            checkpoint = Checkpoint(folder.checkpoint)
+            checkpoint.restore(self.learner)
+            self.collector.restore(checkpoint.progress["collector"])
+            self.log.restore(checkpoint.progress["log"])
+            self.seconds = checkpoint.progress["seconds"]
+
+    def run(self, workers: int, monitors: Sequence[Monitor]) -> None:
+        self._save()
+        saved = time.monotonic()
+        began = saved - self.seconds
+        try:
+            with ThreadPoolExecutor(1) as helper:
+                while self.collector.steps < self._settings.steps:
+                    self._iterate(helper if workers > 1 else None)
+                    self.seconds = (now := time.monotonic()) - began
+                    if row := self.log.close_row(self.collector.steps, self.seconds):
+                        for monitor in monitors:
+                            monitor(row)
+                    if now - saved >= CHECKPOINT_SECONDS:
+                        self._save()
+                        saved = now
+            self._save()
+        except Diverged as cause:
+            raise Diverged(
+                f"Training stopped at step {self.collector.steps:,}: {cause}. The last good "
+                f"checkpoint stays in {self._folder.path}. A lower learning rate may help."
+            ) from None
+
+    def _iterate(self, helper: ThreadPoolExecutor | None) -> None:
+        progress = self.collector.steps / self._settings.steps
+        if self.collector.problem.prepare(progress):
+            self.collector.restart()
+        for part in vars(self.learner).values():
+            if self._settings.anneal and isinstance(part, Descent):
+                part.scale_rate(1 - progress)
+        figures = self.learner.iterate(Iteration(self.collector, progress, helper))
+        for name, value in figures.items():
+            if not math.isfinite(value):
+                raise Diverged(f"the {name.replace('_', ' ')} is {value}")
+        for row in (*self.collector.finished, figures):
+            self.log.add(row)
+        self.collector.finished.clear()
+
+    def _save(self) -> None:
+        progress = {
+            "spaces": vars(self.collector.problem.spaces),
+            "collector": self.collector.snapshot(),
+            "log": self.log.snapshot(),
+            "seconds": self.seconds,
+        }
+        save_checkpoint(self._folder.checkpoint, self.learner, progress)
+        write_rows(self._folder.metrics, self.log.rows)

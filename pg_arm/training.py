@@ -1,0 +1,126 @@
+"""The main job: from settings to a run's folder with a policy in it."""
+
+import contextlib
+import dataclasses
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from pg_arm.config import settings_toml
+from pg_arm.exporting import export
+from pg_arm.learning.method import Method, choose_method
+from pg_arm.problems.arm import ArmProblem
+from pg_arm.problems.gym import GymProblem, MakeEnv, env_maker
+from pg_arm.problems.problem import Problem
+from pg_arm.runs.curve import draw_learning_curve
+from pg_arm.runs.folder import RunFolder, choose_folder, differences
+from pg_arm.runs.monitors import progress_bar, tensorboard
+from pg_arm.runs.runner import Runner, repeatable
+from pg_arm.settings import TrainSettings
+from pg_arm.stored_arm import read_arm, store_arm
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.files import write_file
+from pg_arm_envs.arm import Arm
+from pg_arm_envs.loading import load_arm, load_looks
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A finished run. `seconds` is the time spent in training alone."""
+
+    folder: Path
+    policy: Path
+    steps: int
+    seconds: float
+
+
+def train(
+    settings: TrainSettings | None = None,
+    *,
+    resume: bool = False,
+    make_env: MakeEnv | None = None,
+    quiet: bool = False,
+) -> Trained:
+    """Train, and export the policy.
+
+    Args:
+        resume: Go on with the run that these settings began, to exactly the weights that it
+            would have reached unbroken. If it stored nothing, it begins.
+        make_env: Makes the environment that `settings.env` names, if that is not registered.
+        quiet: Show neither the progress bar nor what was assumed about the arm.
+    """
+    settings = settings or TrainSettings()
+    if make_env and not settings.env:
+        raise PgArmError("make_env needs a name for its environment in settings.env.")
+    folder = choose_folder(settings, resume)
+    settings = _settled(settings, folder, resume)
+    method = choose_method(settings)
+    arm = None
+    if folder.arm.exists() or (folder.checkpoint.exists() and not settings.env):
+        arm = read_arm(folder.arm)
+    elif not settings.env:
+        arm = load_arm(settings)
+        for note in () if quiet else arm.notes:
+            print(f"note: {note}", file=sys.stderr)
+
+    with repeatable(settings.seed), contextlib.ExitStack() as stack:
+        problem = stack.enter_context(contextlib.closing(make_problem(settings, arm, make_env)))
+        runner = Runner(method, problem, folder, settings.seed)
+        # Only now, with every input accepted, is anything written.
+        stack.enter_context(folder.locked())
+        _record(settings, method, folder, resume)
+        if arm and not folder.arm.exists():
+            store_arm(folder, arm, load_looks(arm, settings))
+        with contextlib.ExitStack() as showing:
+            steps, budget = runner.collector.steps, method.settings.steps
+            monitors = [] if quiet else [showing.enter_context(progress_bar(steps, budget))]
+            if settings.tensorboard:
+                monitors.append(showing.enter_context(tensorboard(folder.path, steps)))
+            runner.run(settings.workers, monitors)
+        problem.close()
+        _finish(settings, runner, folder, arm)
+    return Trained(folder.path, folder.policy, runner.collector.steps, runner.seconds)
+
+
+def make_problem(
+    settings: TrainSettings, arm: Arm | None, make_env: MakeEnv | None = None
+) -> Problem:
+    chosen = choose_method(settings).settings
+    if arm is None:
+        return GymProblem(env_maker(make_env or str(settings.env)), chosen.envs)
+    shares = (chosen.coarse_share, chosen.failure_share)
+    return ArmProblem(arm, settings.sim, chosen.envs, settings.workers, *shares)
+
+
+def _settled(asked: TrainSettings, folder: RunFolder, resume: bool) -> TrainSettings:
+    """The settings to run with: those of the run in `folder`, if there is one to resume."""
+    if folder.is_empty():
+        return asked
+    if not resume:
+        raise PgArmError(
+            f"{folder.path} is in use. Choose another --out, or go on with its run by --resume."
+        )
+    stored = folder.stored_settings()
+    if changed := differences(asked, stored):
+        raise PgArmError(f"The run in {folder.path} has other settings: {'; '.join(changed)}.")
+    return dataclasses.replace(stored, workers=asked.workers, tensorboard=asked.tensorboard)
+
+
+def _record(settings: TrainSettings, method: Method, folder: RunFolder, resume: bool) -> None:
+    """Store every default too, so that the run outlives a change of defaults."""
+    _settled(settings, folder, resume)  # Another process may have got here first.
+    if not folder.settings.exists():
+        whole = {"steps": method.settings.steps, "tuning": method.tuning(), "out": None}
+        write_file(folder.settings, settings_toml(dataclasses.replace(settings, **whole)))  # type: ignore[arg-type]
+
+
+def _finish(settings: TrainSettings, runner: Runner, folder: RunFolder, arm: Arm | None) -> None:
+    subject = arm.description.name if arm else settings.env
+    try:
+        draw_learning_curve(runner.log.rows, f"{settings.algo} on {subject}", folder.curve)
+        export(folder.path)
+    except Exception as error:
+        raise PgArmError(
+            f"Training is complete and saved, but exporting failed: {error}\n"
+            f"Try again with `pg-arm export {folder.path}`."
+        ) from error
