@@ -75,7 +75,7 @@ def _draw(arm: Arm, settings: RobotSettings, path: Path) -> None:
     with contextlib.closing(Draws(arm)) as draws:
         goals = draws.draw(np.random.default_rng(0), WORKSPACE_POINTS)[1]
         tool = draws.poses.kinematics.tool_position(arm.home[None])[0]
-    caption = f"{arm.description.name} at home; reach {arm.reach:.2f} m; dots are goals"
+    caption = f"{arm.description.name} at home; reach {arm.reach:.2f} m; dots: workspace"
     with (
         contextlib.closing(Camera(arm, load_looks(arm, settings))) as camera,
         replacing(path) as draft,

@@ -13,7 +13,7 @@ from pg_arm.problems.arm import ArmProblem
 from pg_arm.problems.gym import GymProblem, MakeEnv, env_maker
 from pg_arm.problems.problem import Problem
 from pg_arm.runs.curve import draw_learning_curve
-from pg_arm.runs.folder import RunFolder, choose_folder, differences
+from pg_arm.runs.folder import RunFolder, choose_folder, settled_settings
 from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.settings import TrainSettings
@@ -53,7 +53,7 @@ def train(
     if make_env and not settings.env:
         raise PgArmError("make_env needs a name for its environment in settings.env.")
     folder = choose_folder(settings, resume)
-    settings = _settled(settings, folder, resume)
+    settings = settled_settings(settings, folder, resume)
     method = choose_method(settings)
     arm = None
     if folder.arm.exists() or (folder.checkpoint.exists() and not settings.env):
@@ -92,23 +92,9 @@ def make_problem(
     return ArmProblem(arm, settings.sim, chosen.envs, settings.workers, *shares)
 
 
-def _settled(asked: TrainSettings, folder: RunFolder, resume: bool) -> TrainSettings:
-    """The settings to run with: those of the run in `folder`, if there is one to resume."""
-    if folder.is_empty():
-        return asked
-    if not resume:
-        raise PgArmError(
-            f"{folder.path} is in use. Choose another --out, or go on with its run by --resume."
-        )
-    stored = folder.stored_settings()
-    if changed := differences(asked, stored):
-        raise PgArmError(f"The run in {folder.path} has other settings: {'; '.join(changed)}.")
-    return dataclasses.replace(stored, workers=asked.workers, tensorboard=asked.tensorboard)
-
-
 def _record(settings: TrainSettings, method: Method, folder: RunFolder, resume: bool) -> None:
     """Store every default too, so that the run outlives a change of defaults."""
-    _settled(settings, folder, resume)  # Another process may have got here first.
+    settled_settings(settings, folder, resume)  # Another process may have got here first.
     if not folder.settings.exists():
         whole = {"steps": method.settings.steps, "tuning": method.tuning(), "out": None}
         write_file(folder.settings, settings_toml(dataclasses.replace(settings, **whole)))  # type: ignore[arg-type]

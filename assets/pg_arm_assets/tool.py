@@ -2,8 +2,10 @@
 
 import re
 
+import numpy as np
+
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_assets.tree import Tree
+from pg_arm_assets.tree import Tree, origin_of
 
 GRIPPER_JOINT = re.compile(r"grip|finger|jaw|knuckle|claw|thumb", re.IGNORECASE)
 GRIPPER_LINK = re.compile(r"finger|jaw|knuckle|thumb", re.IGNORECASE)
@@ -41,7 +43,14 @@ def find_tool_link(tree: Tree, source: str) -> str:
             break
     if len(tips) > 1:
         raise _choose(f"{source} has several links that could be the tool.", tips)
-    return tips[0]
+    return _unaliased(tree, tips[0])
+
+
+def _unaliased(tree: Tree, link: str) -> str:
+    """A frame that only repeats the end effector's frame above it stands for that one."""
+    parent = tree.parent(link)
+    repeats = not tree.moves(link) and np.array_equal(origin_of(tree.joint_above[link]), np.eye(4))
+    return parent if repeats and re.search("end_?effector", parent, re.IGNORECASE) else link
 
 
 def _end_links(tree: Tree) -> list[str]:

@@ -87,6 +87,9 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
 def parse(data: bytes, source: str) -> list[Element]:
     """Every element of a document, the root first. `source` names it in errors."""
     parser = expat.ParserCreate()
+    # Pasting often leaves blank lines above the XML declaration.
+    body = data.lstrip()
+    lines_above = data.count(b"\n", 0, len(data) - len(body))
     elements: list[Element] = []
     open_elements: list[Element] = []
 
@@ -96,7 +99,8 @@ def parse(data: bytes, source: str) -> list[Element]:
                 f"{source} is past the limit of {MAX_ELEMENTS:,} elements, {MAX_DEPTH} deep."
             )
         parent = open_elements[-1] if open_elements else None
-        element = Element(tag, attributes, f"{source}, line {parser.CurrentLineNumber}", parent)
+        place = f"{source}, line {lines_above + parser.CurrentLineNumber}"
+        element = Element(tag, attributes, place, parent)
         if parent:
             parent.children.append(element)
         elements.append(element)
@@ -109,7 +113,7 @@ def parse(data: bytes, source: str) -> list[Element]:
     parser.EndElementHandler = lambda _: open_elements.pop()
     parser.EntityDeclHandler = refuse_entity
     try:
-        parser.Parse(data, True)
+        parser.Parse(body, True)
     except DescriptionError:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:

@@ -11,6 +11,7 @@ import tyro
 from pg_arm_assets.robot_settings import RobotSettings
 
 Flags = TypeVar("Flags")
+Settings = TypeVar("Settings", bound=RobotSettings)
 STYLE = (tyro.conf.AvoidSubcommands, tyro.conf.SuppressFixed, tyro.conf.FlagCreatePairsOff)
 
 
@@ -19,6 +20,11 @@ def parse(
 ) -> Flags:
     given = tyro.MISSING_NONPROP if default is None else default
     return tyro.cli(kind, prog=f"pg-arm {command}", args=arguments, default=given, config=STYLE)
+
+
+def narrowed(flags: object, kind: type[Settings]) -> Settings:
+    """The settings among a command's flags."""
+    return kind(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(kind)})
 
 
 def peek(arguments: Sequence[str], flag: str) -> str | None:

@@ -36,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"error: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        hint = " Add --resume to go on." if chosen.command == "train" else ""
+        hint = " Add --resume to go on." if chosen.command in ("train", "compare") else ""
         print(f"\nInterrupted.{hint}", file=sys.stderr)
         return INTERRUPTED
     return status

@@ -1,6 +1,5 @@
 """pg-arm train"""
 
-import dataclasses
 import os
 import shlex
 import shutil
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pg_arm
 from pg_arm.cli.eval import in_words
-from pg_arm.cli.flags import parse, peek
+from pg_arm.cli.flags import narrowed, parse, peek
 from pg_arm.settings import TrainSettings
 
 SCORED_EPISODES, SCORED_GYM_EPISODES = 200, 20
@@ -36,7 +35,7 @@ def main(arguments: Sequence[str]) -> int:
     if config:
         base = pg_arm.load_settings(config, base)
     flags = parse("train", Train, arguments, Train(**vars(base)))
-    settings = TrainSettings(**{f.name: getattr(flags, f.name) for f in dataclasses.fields(base)})
+    settings = narrowed(flags, TrainSettings)
 
     trained = pg_arm.train(settings, resume=flags.resume)
     folder = shlex.quote(str(trained.folder))

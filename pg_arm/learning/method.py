@@ -65,10 +65,15 @@ class Method:
     module: Any
     settings: Common
 
+    def refusal(self, discrete: bool) -> str | None:
+        """Why the method cannot learn this kind of action, if it cannot."""
+        kind = "discrete" if discrete else "continuous"
+        reason = getattr(self.module, "REFUSES", {}).get(kind)
+        return f"{self.name} cannot learn {kind} actions: {reason}" if reason else None
+
     def learner(self, spaces: Spaces) -> Learner:
-        kind = "discrete" if spaces.discrete else "continuous"
-        if refusal := getattr(self.module, "REFUSES", {}).get(kind):
-            raise PgArmError(f"{self.name} cannot learn {kind} actions: {refusal}")
+        if refusal := self.refusal(spaces.discrete):
+            raise PgArmError(refusal)
         learner: Learner = self.module.Learner(spaces, self.settings)
         return learner
 

@@ -1,6 +1,7 @@
 """A run's folder: choosing it, keeping others out of it, and the files in it."""
 
 import contextlib
+import dataclasses
 import fcntl
 import os
 import re
@@ -85,3 +86,17 @@ def differences(asked: TrainSettings, stored: TrainSettings) -> list[str]:
                 yield f"{section}{name} is {old.get(name)}, not {value}"
 
     return list(compare(as_table(asked), as_table(stored), ""))
+
+
+def settled_settings(asked: TrainSettings, folder: RunFolder, resume: bool) -> TrainSettings:
+    """The settings to run with: those of the run in `folder`, if there is one to resume."""
+    if folder.is_empty():
+        return asked
+    if not resume:
+        raise PgArmError(
+            f"{folder.path} is in use. Choose another --out, or go on with its run by --resume."
+        )
+    stored = folder.stored_settings()
+    if changed := differences(asked, stored):
+        raise PgArmError(f"The run in {folder.path} has other settings: {'; '.join(changed)}.")
+    return dataclasses.replace(stored, workers=asked.workers, tensorboard=asked.tensorboard)

@@ -4,28 +4,29 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Tensor, namespace
+from pg_arm_deploy.arrays import Tensor, float32, namespace
 
 
 @dataclass(frozen=True)
 class Vectors:
-    """Holds the index constant that these operations need, in the caller's array type."""
+    """Holds the constants that these operations need, in the caller's array type."""
 
-    next_axis: Tensor = field(default_factory=lambda: np.array([1, 2, 0]))
+    # The six products of a cross product, and how they add up.
+    left: Tensor = field(default_factory=lambda: np.array([1, 2, 0, 2, 0, 1]))
+    right: Tensor = field(default_factory=lambda: np.array([2, 0, 1, 1, 2, 0]))
+    signs: Tensor = field(default_factory=lambda: float32(np.hstack([np.eye(3), -np.eye(3)])))
 
     def cross(self, first: Tensor, second: Tensor) -> Tensor:
-        return self._rolled(first * self._rolled(second) - self._rolled(first) * second)
+        take = namespace(first).take
+        return self.signs @ (take(first, self.left, axis=1) * take(second, self.right, axis=1))
 
     def solve(self, symmetric: Tensor, vector: Tensor) -> Tensor:
         """x of `symmetric` x = `vector`, by the adjugate; (batch, 3, 3) and (batch, 3, 1)."""
         xp = namespace(vector)
-        second = self._rolled(symmetric, axis=2)
-        adjugate = self.cross(second, self._rolled(second, axis=2))
-        determinant = xp.sum(adjugate * symmetric, axis=1, keepdims=True)
-        return xp.matrix_transpose(xp.sum(adjugate * vector, axis=1, keepdims=True) / determinant)
-
-    def _rolled(self, vectors: Tensor, axis: int = 1) -> Tensor:
-        return namespace(vectors).take(vectors, self.next_axis, axis=axis)
+        others = (xp.take(symmetric, columns[:3], axis=2) for columns in (self.left, self.right))
+        adjugate = self.cross(*others)
+        determinant = xp.sum(adjugate * symmetric, axis=2, keepdims=True)
+        return (adjugate @ vector) / determinant
 
 
 def length(vectors: Tensor) -> Tensor:

@@ -58,7 +58,7 @@ def motion_limits(
             )
         for joints, what in (
             (names[(stated == 0) & (given == 0)], f"are missing, so they are {how}"),
-            (names[(stated > cap) & (given == 0)], f"are cut to {MAX_SPEED:g} rad/s or the like"),
+            (names[(stated > cap) & (given == 0)], f"are cut to {MAX_SPEED:g} rad/s (on a slide, that many half reaches a second)"),
         ):
             if len(joints):
                 kind = setting.split("_")[0]
@@ -68,7 +68,7 @@ def motion_limits(
         return np.where(given > 0, given, np.where(stated > 0, np.minimum(stated, cap), assumed))
 
     speeds, efforts = np.array([(joint.velocity, joint.effort) for joint in description.joints]).T
-    slow = f"{ASSUMED_SPEED:g} rad/s or the like"
+    slow = f"{ASSUMED_SPEED:g} rad/s (on a slide, that many half reaches a second)"
     velocity = completed("speed_limits", speeds, MAX_SPEED * units, ASSUMED_SPEED * units, slow)
     needed = np.maximum(EFFORT_RESERVE * loads.effort_for(ASSUMED_ACCELERATION * units), MIN_EFFORT)
     effort = completed("effort_limits", efforts, np.inf * units, needed, "sized to the arm's mass")

@@ -11,6 +11,7 @@ from pg_arm_envs.sim.clearance import MARGIN, Clearance
 
 MAX_DRAWS = 5000
 HOME_CANDIDATES = 2000
+MAX_HOME_STRETCH = 0.8  # of the reach
 REACH_ATTEMPTS = 12
 REACH_ITERATIONS = 40
 
@@ -36,17 +37,18 @@ class Poses:
                 raise self._nothing_free("The arm collides in every pose tried", pose)
         return poses
 
-    def home(self, rng: np.random.Generator, fixed: Array) -> Array:
+    def home(self, rng: np.random.Generator, fixed: Array, reach: float) -> Array:
         """A roomy, dexterous pose near mid-range that has `fixed` wherever that is not NaN."""
         spread = np.linspace(0, 0.5, HOME_CANDIDATES)[:, None]
         shares = 0.5 + spread * rng.uniform(-1, 1, (HOME_CANDIDATES, len(fixed)))
         candidates = np.where(
             np.isnan(fixed), self.lower + shares * (self.upper - self.lower), fixed
         )
-        jacobian = self.kinematics.posture(candidates).jacobian
+        frames, tool, _, jacobian = self.kinematics.posture(candidates)
+        stretch = np.linalg.norm(tool[:, :, 0] - frames[:, :, 3], axis=1) / reach
         awkwardness = np.sum(1 / (np.linalg.svd(jacobian, compute_uv=False) + 1e-3), axis=1)
-        dexterous = awkwardness <= np.quantile(awkwardness, 0.4)
-        for poses, margin in ((candidates[dexterous], 5 * MARGIN), (candidates, 0.0)):
+        dexterous = (awkwardness <= np.median(awkwardness)) & (stretch < MAX_HOME_STRETCH)
+        for poses, margin in ((candidates[dexterous], 3 * MARGIN), (candidates, 0.0)):
             for pose in poses:
                 if not any(self.clearance.contacts(pose, margin)):
                     return np.asarray(pose)

@@ -56,7 +56,8 @@ class Reach:
         step = least_squares_step(self.vectors, jacobian, direction, self.damping)
         leverage = length(step) + MIN_LEVERAGE
         # Again, with each joint that the step would push into its limit faded out.
-        freedom = xp.clip((1 - off_centre * xp.sign(step)) * (1 / LIMIT_ZONE), 0.0, 1.0)
+        room_ahead = 1 - xp.where(step > 0, off_centre, -off_centre)
+        freedom = xp.clip(room_ahead * (1 / LIMIT_ZONE), 0.0, 1.0)
         free_jacobian = jacobian * freedom[:, None, :]
         free_step = freedom * least_squares_step(
             self.vectors, free_jacobian, direction, self.damping

@@ -54,7 +54,7 @@ class Camera:
         for ends in pairwise(self._pixels(trail)):
             pen.line(ends, _bytes(TRAIL_COLOUR), width=3)
         pen.circle(self._pixels([goal])[0], 10, outline=_bytes(GOAL_COLOUR), width=2)
-        pen.text((14, 10), caption, (30, 30, 30), self._font)
+        pen.text((14, 10), caption, (30, 30, 30), self._font, stroke_width=3, stroke_fill="white")
         return np.array(image)
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ BOX_COLOUR = (0.85, 0.62, 0.35, 1)
 GOAL_COLOUR = (0.9, 0.15, 0.15)
 TRAIL_COLOUR = (0.05, 0.6, 0.3)
 GOAL_RADIUS = 0.02  # of the reach
-CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH = 2.0, 50.0, -22.0  # reaches and degrees
+CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH = 2.2, 50.0, -22.0  # reaches and degrees
 
 
 class Stage:
@@ -51,7 +51,7 @@ class Stage:
         )
         self._goal = pb.createMultiBody(baseVisualShapeIndex=ball, physicsClientId=client)
         shoulder = arm.description.joints[0].origin[:3, 3]
-        self.focus = self.placed(shoulder + np.array([0, 0, 0.2 * arm.reach]))
+        self.focus = self.placed(shoulder + np.array([0, 0, 0.27 * arm.reach]))
         self.camera_distance = CAMERA_DISTANCE * arm.reach
 
     def placed(self, points: Array) -> Array:

@@ -1,0 +1,1 @@
+"""Training several methods over several seeds, and setting them side by side."""

@@ -1,0 +1,85 @@
+"""One run of a comparison, in a process of its own: train, score, and store the result."""
+
+import contextlib
+import dataclasses
+import itertools
+import os
+import sys
+import threading
+import typing
+from pathlib import Path
+from statistics import fmean
+
+import msgspec
+
+from pg_arm.comparing.results import RESULT_NAME, Result
+from pg_arm.evaluation import evaluate
+from pg_arm.learning.estimators import action_weights, gradient_variance
+from pg_arm.learning.method import choose_method
+from pg_arm.methods import reinforce
+from pg_arm.objective import GymScore
+from pg_arm.runs.folder import RunFolder
+from pg_arm.runs.runner import Runner, repeatable
+from pg_arm.settings import Baseline, Returns, TrainSettings
+from pg_arm.stored_arm import read_arm
+from pg_arm.training import make_problem, train
+from pg_arm_assets.errors import DescriptionError
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.files import write_file
+
+ARM_EPISODES, OTHER_EPISODES = 200, 30
+VARIANCE_EPISODES = 256
+
+
+def run_job(settings: TrainSettings) -> None:
+    trained = train(settings, resume=True, quiet=True)
+    score = evaluate(trained.policy, OTHER_EPISODES if settings.env else ARM_EPISODES, workers=1)
+    if isinstance(score, GymScore):
+        figures = {"return": score.mean_return}
+    else:
+        figures = {
+            "success": score.success,
+            "error_mm": score.error_mm["p50"],
+            "collided": score.collided,
+        }
+    variances = gradient_variances(trained.folder) if settings.algo == "reinforce" else {}
+    result = Result(
+        settings.algo, settings.seed, trained.steps, trained.seconds, figures, variances
+    )
+    write_file(trained.folder / RESULT_NAME, msgspec.json.encode(result))
+
+
+def gradient_variances(run: Path) -> dict[str, float]:
+    """Each estimator's variance at a reinforce run's last policy, all on the same episodes."""
+    folder = RunFolder(run)
+    settings = dataclasses.replace(folder.stored_settings(), workers=1)
+    arm = None if settings.env else read_arm(folder.arm)
+    with repeatable(settings.seed), contextlib.closing(make_problem(settings, arm)) as problem:
+        runner = Runner(choose_method(settings), problem, folder, settings.seed)
+        learner = runner.learner
+        assert isinstance(learner, reinforce.Learner)
+        count = -(-VARIANCE_EPISODES // problem.count)
+        batches = [runner.collector.episodes(learner.actor.sample) for _ in range(count)]
+        variances = {}
+        for returns, baseline in itertools.product(*map(typing.get_args, (Returns, Baseline))):
+            weights = [
+                action_weights(b, returns, baseline, learner.actor, learner.critic) for b in batches
+            ]
+            each = map(gradient_variance, itertools.repeat(learner.actor), batches, weights)
+            variances[f"{returns} {baseline}"] = fmean(each)
+    return variances
+
+
+def _end_with_parent() -> None:
+    while os.read(0, 1):
+        pass
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    job = msgspec.json.decode(sys.stdin.buffer.readline(), type=TrainSettings)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        run_job(job)
+    except (PgArmError, DescriptionError, OSError) as error:
+        sys.exit(str(error))

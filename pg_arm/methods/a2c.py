@@ -1,0 +1,52 @@
+"""Advantage actor–critic: one step up ∇log π · A, for each short rollout."""
+
+from dataclasses import dataclass
+
+from pg_arm.learning.advantages import judge, value_loss
+from pg_arm.learning.estimators import policy_gradient_loss
+from pg_arm.learning.method import Common, Iteration
+from pg_arm.learning.networks import Descent, Mlp
+from pg_arm.learning.policies import stochastic_policy
+from pg_arm.problems.problem import Spaces
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(Common):
+    rollout: int
+    gae_lambda: float
+    initial_std: float = 0.5
+    entropy_bonus: float = 0.0
+
+
+ARM_DEFAULTS = Settings(
+    steps=1_000_000, envs=128, rollout=4, hidden=(128, 128),
+    learning_rate=2e-3, gae_lambda=0.7, coarse_share=0.8, failure_share=0.3,
+)  # fmt: skip
+OTHER_DEFAULTS = Settings(
+    steps=200_000, envs=16, rollout=8,
+    learning_rate=2e-3, gae_lambda=0.9, discount=0.98, normalise=True,
+)  # fmt: skip
+
+
+class Learner:
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
+        self.settings = settings
+        self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
+        self.critic = Mlp(spaces.observations, settings.hidden, 1)
+        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate, max_norm=1.0)
+        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+
+    def iterate(self, iteration: Iteration) -> dict[str, float]:
+        settings = self.settings
+        steps = iteration.collector.rollout(self.actor.sample, settings.rollout)
+        observation, action, advantage, target, explained = judge(
+            steps, self.critic, settings.gae_lambda
+        )
+        loss = policy_gradient_loss(self.actor.log_probability(observation, action), advantage)
+        if settings.entropy_bonus:
+            loss = loss - settings.entropy_bonus * self.actor.entropy(observation)
+        return {
+            "actor_loss": self.actor_descent.step(loss),
+            "critic_loss": self.critic_descent.step(value_loss(self.critic, observation, target)),
+            "explained_variance": explained,
+        }

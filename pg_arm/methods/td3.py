@@ -1,0 +1,79 @@
+"""Twin delayed DDPG: the deterministic policy gradient, with three guards against overestimated Q."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from pg_arm.learning.action_values import td_loss
+from pg_arm.learning.collector import Transitions
+from pg_arm.learning.method import Iteration
+from pg_arm.learning.networks import ActionValues, Descent, Mlp, Target
+from pg_arm.learning.policies import START_SMALL
+from pg_arm.learning.replay import Replay, ReplaySettings
+from pg_arm.problems.problem import Spaces
+
+REFUSES = {
+    "discrete": "it follows the slope of Q in the action, and choices have none. Use ppo or dqn."
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(ReplaySettings):
+    noise: float = 0.2
+    critics: ClassVar[int] = 2
+    actor_delay: ClassVar[int] = 2
+    target_noise: ClassVar[float] = 0.2
+
+
+ARM_DEFAULTS = Settings(
+    steps=400_000, envs=64, updates=3, warmup=5000, hidden=(128, 128),
+    learning_rate=1e-3, discount=0.98, noise=0.3, coarse_share=0.9,
+)  # fmt: skip
+OTHER_DEFAULTS = Settings(
+    steps=30_000, envs=4, updates=4, batch=128, learning_rate=2e-3, discount=0.98, target_rate=0.02
+)
+
+
+def deterministic_gradient_loss(critic: nn.Module, actor: nn.Module, observation: Tensor) -> Tensor:
+    """−E[Q(s, μ(s))], whose gradient is −E[∇ₐQ(s, a) ∇μ(s)]."""
+    values: Tensor = critic(observation, actor(observation))
+    return -values[0].mean()
+
+
+class Learner:
+    def __init__(self, spaces: Spaces, settings: Settings) -> None:
+        self.settings, self.replay = settings, Replay(spaces, settings)
+        sizes = (spaces.observations, spaces.actions, settings.hidden)
+        self.actor = nn.Sequential(Mlp(sizes[0], settings.hidden, sizes[1], START_SMALL), nn.Tanh())
+        self.critic = ActionValues(*sizes, settings.critics)
+        self.target_actor = Target(self.actor, settings.target_rate)
+        self.target_critic = Target(self.critic, settings.target_rate)
+        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate)
+        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+
+    def iterate(self, iteration: Iteration) -> dict[str, float]:
+        return self.replay.practise(iteration.collector, self._explore, self._update)
+
+    def _explore(self, observation: Tensor) -> Tensor:
+        action: Tensor = self.actor(observation)
+        return (action + self.settings.noise * torch.randn_like(action)).clamp(-1, 1)
+
+    def _update(self, steps: Transitions) -> dict[str, float]:
+        value = self.critic.forward(steps.observation, steps.action)
+        loss = td_loss(value, steps, self._next_value(steps.next_observation))
+        figures = {"critic_loss": self.critic_descent.step(loss)}
+        if self.replay.updates % self.settings.actor_delay == 0:
+            loss = deterministic_gradient_loss(self.critic, self.actor, steps.observation)
+            figures["actor_loss"] = self.actor_descent.step(loss)
+            self.target_actor.follow()
+            self.target_critic.follow()
+        return figures
+
+    def _next_value(self, following: Tensor) -> Tensor:
+        """The lowest target Q, at a blurred action: a narrow false peak then counts for little."""
+        action = self.target_actor.forward(following)
+        if blur := self.settings.target_noise:
+            action = (action + (blur * torch.randn_like(action)).clamp(-0.5, 0.5)).clamp(-1, 1)
+        return self.target_critic.forward(following, action).amin(0)
