@@ -58,7 +58,10 @@ def motion_limits(
             )
         for joints, what in (
             (names[(stated == 0) & (given == 0)], f"are missing, so they are {how}"),
-            (names[(stated > cap) & (given == 0)], f"are cut to {MAX_SPEED:g} rad/s (on a slide, that many half reaches a second)"),
+            (
+                names[(stated > cap) & (given == 0)],
+                f"are cut to {MAX_SPEED:g} rad/s (on a slide, that many half reaches a second)",
+            ),
         ):
             if len(joints):
                 kind = setting.split("_")[0]
