@@ -11,6 +11,7 @@ import msgspec
 
 from pg_arm.settings import TrainSettings
 from pg_arm_assets.errors import DescriptionError
+from pg_arm_deploy.checks import require_one_of
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.files import require_format
 
@@ -66,6 +67,8 @@ def _named_as_fields(value: Any, annotation: Any, section: str) -> Any:
         if name not in fields or name in table:
             problem = "is set twice" if name in table else "is not a setting"
             raise PgArmError(f"'{section}{key}' {problem}. Settings there: {', '.join(fields)}.")
+        if typing.get_origin(fields[name]) is typing.Literal:
+            require_one_of(f"{section}{name}", item, typing.get_args(fields[name]))
         table[name] = _named_as_fields(item, fields[name], f"{section}{name}.")
     return table
 

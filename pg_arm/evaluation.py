@@ -100,7 +100,7 @@ def evaluate(
 
 
 def breaks_limits(starts: Array, commands: Array, limits: Limits, control_hz: int) -> Array:
-    """For each arm, whether `commands` (ticks, arms, joints), from rest at `starts`, break a limit."""
+    """Which arms' `commands` (ticks, arms, joints), from rest at `starts`, break a limit."""
     path = np.concatenate([[starts, starts], commands], dtype=float)
     speed = np.abs(np.diff(path[1:], axis=0)) * control_hz
     acceleration = np.abs(np.diff(path, 2, axis=0)) * control_hz**2

@@ -57,7 +57,7 @@ def exported_policy(file: PolicyFile) -> Callable[[Any], Any]:
     """A file that was exported for a Gymnasium environment, as a function of one observation."""
 
     def act(observation: Any) -> Any:
-        (action,) = file.session.run(None, {"observation": np.float32([observation])})
+        (action,) = file.session.run(None, {"observation": np.array([observation], np.float32)})
         return action[0] if action.ndim > 1 else action[0].item()
 
     return act

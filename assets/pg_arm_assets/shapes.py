@@ -46,7 +46,7 @@ def _primitive(shape: Element) -> trimesh.Trimesh:
         case "sphere":
             mesh = trimesh.creation.icosphere(3, *size("radius"))
         case "cylinder":
-            mesh = trimesh.creation.cylinder(*size("radius"), *size("length"))
+            mesh = trimesh.creation.cylinder(size("radius")[0], size("length")[0])
         case "capsule":
             mesh = trimesh.creation.capsule(*size("length"), *size("radius"))
         case _:
@@ -75,6 +75,10 @@ def _read_mesh(path: Path) -> list[trimesh.Trimesh]:
         raise DescriptionError(f"{path} is not one of {', '.join(MESH_TYPES)}.")
     data = read_bytes(path, MAX_MESH_BYTES)
     damaged = f"{path} is truncated or damaged"
+    # Alone among these formats, an OBJ that is cut short still parses.
+    last_line = data.rstrip().rpartition(b"\n")[2].split()
+    if kind == "obj" and last_line[0] in (b"v", b"f") and len(last_line) < 4:
+        raise DescriptionError(f"{damaged}: its last line is incomplete.")
     try:
         scene = trimesh.load_scene(
             io.BytesIO(data),

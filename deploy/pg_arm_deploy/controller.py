@@ -91,5 +91,5 @@ def _checked(name: str, values: ArrayLike, width: int, bound: float) -> Array:
     if array.ndim != 2 or array.shape[1] != width or not array.size:
         raise PgArmError(f"The {name} needs {width} numbers; its shape is {np.shape(values)}.")
     if not np.abs(array).max() <= bound:
-        raise PgArmError(f"The {name} must be finite and within ±{bound:g}; got {values}.")
+        raise PgArmError(f"The {name} must be finite and within ±{bound:g}; got {array.squeeze()}.")
     return array.astype(np.float32)

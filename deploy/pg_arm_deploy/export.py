@@ -32,7 +32,8 @@ def export_module(
     model = _traced(module, example, outputs)
     graph = model.graph
     # The exporter notes stack traces, and so local paths, on all of these.
-    for part in (model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
+    for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     graph.ClearField("value_info")

@@ -49,7 +49,7 @@ class Arm:
         return msgspec.json.encode(self, enc_hook=lambda array: array.tolist()).decode()
 
     @classmethod
-    def from_json(cls, text: str) -> "Arm":
+    def from_json(cls, text: str | bytes) -> "Arm":
         return msgspec.json.decode(text, type=cls, dec_hook=lambda _, rows: np.array(rows, float))
 
 

@@ -40,10 +40,10 @@ class Draws:
         fits = array.shape[1:] == limits.lower.shape
         if not (fits and np.all((limits.lower <= array) & (array <= limits.upper))):
             raise PgArmError(
-                f"A start must lie from {limits.lower} to {limits.upper}; got {starts}."
+                f"A start must lie from {limits.lower} to {limits.upper}; got {array}."
             )
         if not self.poses.clearance.is_free(array, margin=0).all():
-            raise PgArmError(f"The arm collides at the start {starts}.")
+            raise PgArmError(f"The arm collides at the start {array.squeeze()}.")
         return array
 
     def require_reachable(self, goal: Array) -> None:

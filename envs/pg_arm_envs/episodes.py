@@ -1,5 +1,6 @@
 """A batch of reaching episodes. Both Gymnasium environments and the trainer are built on it."""
 
+import dataclasses
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,14 @@ from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import ControlLaw, Memory
 from pg_arm_envs.draws import Draws
 from pg_arm_envs.outcome import Outcome
-from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.settings import STOCK_HZ, EnvSettings
 from pg_arm_envs.sim.fleet import Fleet
 from pg_arm_envs.sim.world import Physics
 from pg_arm_envs.tasks.reach import FINE_ERROR
 
 MAX_ARMS = 4096
+# Gravity's impulse grows with the step, and what the solver leaves of it shows as sag.
+LONG_STEP_ITERATIONS = 120
 REST_SPEED = 0.02  # of a joint's speed limit
 
 
@@ -59,6 +62,10 @@ class Episodes:
         self.stride, self.law = stride, ControlLaw.of(self.arm, self.settings, stride)
         hz = self.settings.control_hz // stride
         self._physics = Physics(hz, hz * self.settings.substeps)
+        if stride == 1 and self._physics.physics_hz < STOCK_HZ:
+            self._physics = dataclasses.replace(
+                self._physics, solver_iterations=LONG_STEP_ITERATIONS
+            )
 
     def reset(self, rows: Array, rng: np.random.Generator) -> Array:
         """Begin new episodes in `rows`; return their first observations."""

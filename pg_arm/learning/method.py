@@ -19,7 +19,7 @@ from pg_arm_deploy.errors import PgArmError
 
 @dataclass(frozen=True, kw_only=True)
 class Common:
-    """The settings that every method has; `Tuning` explains them. `steps` is the standard budget."""
+    """Every method's settings, which `Tuning` explains. `steps` is the standard budget."""
 
     steps: int
     envs: int

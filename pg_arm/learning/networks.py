@@ -30,7 +30,7 @@ class Mlp(nn.Module):
         *hidden, last = self.layers
         for layer in hidden:
             values = functional.silu(layer.forward(values))
-        return last.forward(values)  # type: ignore[no-any-return]
+        return last.forward(values)
 
 
 class ActionValues(nn.Module):
@@ -67,7 +67,7 @@ class Target(nn.Module):
         self._leading = [parameter.detach() for parameter in network.parameters()]
 
     def forward(self, *inputs: Tensor) -> Tensor:
-        return self.copy.forward(*inputs)  # type: ignore[no-any-return]
+        return self.copy.forward(*inputs)
 
     def follow(self) -> None:
         torch._foreach_lerp_(self._own, self._leading, self._rate)

@@ -1,4 +1,4 @@
-"""Proximal policy optimisation: several passes over each rollout, kept near the policy that made it."""
+"""Proximal policy optimisation: several passes over a rollout, near the policy that made it."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -62,7 +62,7 @@ class Learner:
         if iteration.helper and settings.batch >= THREADED_BATCH:
             critic_loss = iteration.helper.submit(fit_critic).result
         else:
-            critic_loss = fit_critic  # type: ignore[assignment]
+            critic_loss = fit_critic
         figures = self._improve_actor(rollout, batches)
         return figures | {
             "critic_loss": critic_loss(),

@@ -1,4 +1,4 @@
-"""Q actor–critic: the policy gradient theorem, ∇J = E[∇log π(a | s) · Q(s, a)], with a learned Q."""
+"""Q actor–critic: the policy gradient theorem, ∇J = E[∇log π(a | s) Q(s, a)], with Q learned."""
 
 from dataclasses import dataclass
 
@@ -39,7 +39,7 @@ OTHER_DEFAULTS = Settings(
 
 
 def exact_gradient_loss(log_probabilities: Tensor, values: Tensor) -> Tensor:
-    """−E_s[Σₐ π(a | s) log π(a | s) Q(s, a)], with only the log differentiated; (batch, actions)."""
+    """−E_s[Σₐ π(a | s) log π(a | s) Q(s, a)], only the log differentiated; (batch, actions)."""
     return policy_gradient_loss(log_probabilities.T, (log_probabilities.exp() * values).T)
 
 
@@ -100,7 +100,9 @@ class Learner:
             draws = self.actor.draw(observation, DRAWS)
             values = _values_of(self.critic, observation, draws)
         log_probability = self.actor.log_probability(observation, draws)
-        return sampled_gradient_loss(log_probability, values, self.settings.baseline)
+        # Past ±1 every draw is clipped to the same action, and Q could never bring the mean back.
+        overshoot = (self.actor.forward(observation).abs() - 1).relu().square().sum(1).mean()
+        return sampled_gradient_loss(log_probability, values, self.settings.baseline) + overshoot
 
 
 def _values_of(critic: torch.nn.Module, observation: Tensor, draws: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""REINFORCE: one step up a Monte Carlo estimate of the gradient, for each batch of whole episodes."""
+"""REINFORCE: one step up a Monte Carlo estimate of the gradient, for each batch of episodes."""
 
 from dataclasses import dataclass
 from statistics import fmean

@@ -1,4 +1,4 @@
-"""Twin delayed DDPG: the deterministic policy gradient, with three guards against overestimated Q."""
+"""Twin delayed DDPG: the deterministic policy gradient, with three guards against inflated Q."""
 
 from dataclasses import dataclass
 from typing import ClassVar

@@ -35,7 +35,9 @@ class RunFolder:
     def is_empty(self) -> bool:
         if not self.path.exists():
             return True
-        return self.path.is_dir() and all(n.startswith(DRAFT_PREFIX) for n in os.listdir(self.path))
+        return self.path.is_dir() and all(
+            path.name.startswith(DRAFT_PREFIX) for path in self.path.iterdir()
+        )
 
     def stored_settings(self) -> TrainSettings:
         if not self.settings.is_file():

@@ -12,7 +12,7 @@ from urdfs import BOX, INERTIAL, arm, box_mesh, describe, joint, link, meshed, r
 
 ENTITIES = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10 if n else "ha"}">' for n in range(10))
 FAULTS = {
-    "stray link": (arm(link("stray")), "line 14: link 'stray' is a second root"),
+    "stray link": (arm(link("stray")), "line 16: link 'stray' is a second root"),
     "two trees": (arm(link("a"), link("b"), joint("ab", "a", "b")), "link 'a' is a second root"),
     "two parents": (
         arm(joint("again", "base", "fore")),
@@ -34,7 +34,7 @@ FAULTS = {
     "inverted": (arm().replace('lower="-2" upper="2"', 'lower="2" upper="-2"'), "inverted limits"),
     "no range": (arm().replace('lower="-2" upper="2"', ""), "no room between its limits"),
     "comma": (
-        arm().replace("0 0 0.2", "0 0 0,2"),
+        arm().replace("0 0 0.2", "0 0 0,2", 1),
         "line 8: <origin> of joint .waist.*decimal points",
     ),
     "two numbers": (arm().replace("0 0 0.2", "0 0.2"), "needs 3 number"),

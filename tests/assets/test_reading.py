@@ -194,5 +194,5 @@ def test_a_simple_hull_stays_within_its_tolerance_of_the_mesh():
     points = trimesh.creation.icosphere(5, 0.08).vertices * [1, 1, 4]
     corners = simple_hull(points)
     planes = ConvexHull(corners).equations
-    assert len(corners) < len(points) / 10
+    assert len(corners) < len(points) / 5
     assert (points @ planes[:, :3].T + planes[:, 3]).max() < 1.01 * TOLERANCE

@@ -36,7 +36,8 @@ def contents(folder):
 
 def test_a_run_learns_to_reach_and_leaves_its_files(trained):
     assert set(contents(trained.folder)) == {
-        "settings.toml", "arm.json", "looks.npz", "metrics.csv", "learning_curve.png", "checkpoint.pt", "policy.onnx",
+        "settings.toml", "arm.json", "looks.npz", "metrics.csv", "learning_curve.png",
+        "checkpoint.pt", "policy.onnx",
     }  # fmt: skip
     rows = read_metrics(trained.folder / "metrics.csv")
     assert (

@@ -14,6 +14,8 @@ from PIL import Image, ImageGrab
 
 import pg_arm
 
+X_SLIDER_MIDDLE = (890, 106)  # on a screen of 1024 × 768
+
 
 def pixels_near(image, colour, within=45):
     """Where an image has about that colour, as (row, column) pairs."""
@@ -102,6 +104,3 @@ def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display
             process.kill()
     assert (process.returncode, errors) == (0, "")
     assert all(len(line.split()) == 3 for line in output.splitlines())
-
-
-X_SLIDER_MIDDLE = (900, 90)

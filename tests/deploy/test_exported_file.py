@@ -24,7 +24,8 @@ def test_the_tensors_and_the_metadata(trained, desk):
     assert {tensor.type for tensor in tensors} == {"tensor(float)"}
     assert all(isinstance(tensor.shape[0], str) for tensor in tensors)
     assert [(tensor.name, tensor.shape[1]) for tensor in tensors] == [
-        ("joint_position", 4), ("goal_position", 3), ("state", 14), ("joint_target", 4), ("next_state", 14),
+        ("joint_position", 4), ("goal_position", 3), ("state", 14),
+        ("joint_target", 4), ("next_state", 14),
     ]  # fmt: skip
     expected = {
         "format_version": 1,

@@ -41,7 +41,7 @@ def test_gymnasiums_checker_passes(keywords, monkeypatch):
 
 
 def test_a_seed_repeats_exactly_in_envs_that_share_a_process():
-    actions = np.random.default_rng(0).uniform(-1, 1, (80, 4)) + [0, 0.7, 0.7, 0]
+    actions = np.random.default_rng(0).uniform(-1, 1, (80, 4)) + np.array([0, 0.7, 0.7, 0])
     with make() as used, make() as fresh:
         used.reset(seed=1)
         for action in actions:

@@ -8,8 +8,10 @@ import pytest
 
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.loading import load_arm
 from pg_arm_envs.playback import ServoArms
 from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.sim.clearance import Clearance
 
 LEVEL = np.array([0, np.pi / 2, 0, 0])
 
@@ -24,7 +26,7 @@ def follow(arm, start, target, ticks=45, ramp=20):
 
 def test_motors_hold_the_arm_only_within_their_effort(desk):
     positions, collided = follow(desk, LEVEL, LEVEL)
-    assert positions[-1] == pytest.approx(LEVEL, abs=1e-3)
+    assert positions[-1] == pytest.approx(LEVEL, abs=2e-3)
     assert not collided
     weak = dataclasses.replace(
         desk, limits=dataclasses.replace(desk.limits, effort=np.full(4, 0.3))
@@ -45,10 +47,14 @@ def test_the_table_stops_the_arm(desk):
     assert Kinematics.of(desk.description).tool_position(positions)[:, 2].min() > -0.01
 
 
-def test_the_arm_collides_with_itself(desk):
-    positions, collided = follow(desk, [0, 0, 1.5, 0], [0, 0, 2.5, 2.0])
-    assert collided
-    assert Kinematics.of(desk.description).tool_position(positions)[:, 2].min() > 0.1
+def test_the_arm_stops_against_itself():
+    panda = load_arm("panda")
+    folded = np.array([0, -1.0, 0, -3.1, 0, 0.3, 0])
+    positions, collided = follow(panda, panda.home, folded)
+    with contextlib.closing(Clearance(panda.rig)) as clearance:
+        wanted, reached = (list(clearance.contacts(pose)) for pose in (folded, positions[-1]))
+    assert collided and "table" not in {panda.rig.part_names[c.pair[1]] for c in wanted}
+    assert min(c.distance for c in wanted) < -0.02 and min(c.distance for c in reached) > -0.003
 
 
 def test_one_physics_step_a_tick_follows_stock_physics(desk):

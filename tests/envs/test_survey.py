@@ -83,11 +83,11 @@ def test_the_task_looks_the_same_at_any_size(tmp_path):
 
 
 def test_the_tool_offset_and_the_payload(desk):
-    model = desk_in(tool_offset=(0.01, 0, 0.05), payload=0.6)
+    model = desk_in(tool_offset=(0.01, 0, 0.05), payload=0.9)
     tool = Kinematics.of(model.description).tool_position(np.zeros((1, 4)))
     assert tool[0] == pytest.approx([0.01, 0, 0.63])
     masses = [each.description.segments[-1].inertia.mass for each in (model, desk)]
-    assert masses[0] - masses[1] == pytest.approx(0.6)
+    assert masses[0] - masses[1] == pytest.approx(0.9)
     assert np.all(model.limits.acceleration < desk.limits.acceleration)
 
 

@@ -88,7 +88,7 @@ def test_reinforce_matches_the_true_gradient(returns, baseline):
     )
     learner = reinforce.Learner(SPACES, settings)
     policy = set_linear(learner.actor)
-    collector = Collector(Linear(150 if baseline == "optimal" else 2000), GAMMA, False, 0)
+    collector = Collector(Linear(250 if baseline == "optimal" else 2000), GAMMA, False, 0)
     losses = (learner.actor_loss(collector.episodes(policy.sample)) for _ in range(25))
     samples = [gradient_of(-loss, policy.parameters()) for loss in losses]
     assert_matches(samples, gradient_of(objective(policy, HORIZON), policy.parameters()))

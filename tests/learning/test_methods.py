@@ -57,7 +57,7 @@ def test_every_method_is_covered():
 @pytest.mark.parametrize(("algo", "env"), CASES)
 def test_it_learns_a_toy_task(tmp_path, algo, env):
     tuning = (
-        Tuning() if algo in STEPS else Tuning(warmup=200, updates=1, envs=4, batch=64, discount=0.5)
+        Tuning() if algo in STEPS else Tuning(warmup=200, updates=2, envs=4, batch=64, discount=0.5)
     )
     runner = learn(
         TrainSettings(algo=algo, env=env, steps=STEPS.get(algo, 2000), tuning=tuning), tmp_path

@@ -1,6 +1,6 @@
 """Forward kinematics and Jacobians of a serial arm, in the root frame."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +39,7 @@ class Kinematics:
     spins: Tensor
     slides: Tensor
     levers: Tensor
-    vectors: Vectors
+    vectors: Vectors = field(default_factory=Vectors, kw_only=True)
 
     @classmethod
     def of(cls, description: Description) -> "Kinematics":
@@ -54,7 +54,7 @@ class Kinematics:
         tool[-1, :, 0] = description.tool[:, 3]
         picks = (pick.reshape(4 * count, -1) for pick in (tool, spins, slides, tool - origins))
         terms = (constant.reshape(-1), varying.reshape(3 * count, -1))
-        return cls(*map(float32, (*terms, *picks)), vectors=Vectors())
+        return cls(*map(float32, (*terms, *picks)))
 
     def posture(self, joint_position: Tensor) -> Posture:
         """The arm at `joint_position`, (batch, joints) [rad or m]."""

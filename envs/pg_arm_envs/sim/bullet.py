@@ -5,6 +5,7 @@ import ctypes
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 
 
 @contextlib.contextmanager
@@ -15,7 +16,7 @@ def silenced() -> Iterator[None]:
     sys.stderr.flush()
     flush_c_streams(None)
     saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with open(os.devnull, "w") as nowhere:
+    with Path(os.devnull).open("w") as nowhere:
         for descriptor in saved:
             os.dup2(nowhere.fileno(), descriptor)
     try:

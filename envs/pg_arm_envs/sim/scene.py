@@ -40,6 +40,8 @@ class Scene:
             self.client: int = pb.connect(pb.GUI if window else pb.DIRECT)
         # Client ids are reused, so disconnecting twice could close somebody else's world.
         self.close = weakref.finalize(self, _disconnect, self.client)
+        if window:  # Or every shape loaded would wait for a frame. The caller turns it on again.
+            pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 0, physicsClientId=self.client)
         pb.setGravity(*(-GRAVITY * rig.up), physicsClientId=self.client)
         pb.setPhysicsEngineParameter(deterministicOverlappingPairs=1, physicsClientId=self.client)
 

@@ -13,6 +13,7 @@ from pg_arm_envs.sim.bullet import pb
 from pg_arm_envs.sim.scene import Scene
 
 STOCK_GAIN = 0.1  # of the servo's error that PyBullet removes in each step at STOCK_HZ
+STOCK_ITERATIONS = 50
 MOVING, EVERYTHING = 1, -1  # collision group and mask
 
 
@@ -22,6 +23,7 @@ class Physics:
 
     control_hz: int
     physics_hz: int = STOCK_HZ
+    solver_iterations: int = STOCK_ITERATIONS
 
     @cached_property
     def servo(self) -> tuple[float, Array]:
@@ -71,7 +73,11 @@ class World:
         for row in np.flatnonzero(placed):
             self._place(self.scene.arms[row], position[row], velocity[row])
         arms, joints, client = self.scene.arms, self.scene.joints, self.scene.client
-        pb.setTimeStep(1 / physics.physics_hz, client)
+        pb.setPhysicsEngineParameter(
+            fixedTimeStep=1 / physics.physics_hz,
+            numSolverIterations=physics.solver_iterations,
+            physicsClientId=client,
+        )
         gain, ramp = physics.servo
         gains, collided = [gain] * len(joints), np.zeros(len(arms), bool)
         for share in ramp:
@@ -91,8 +97,8 @@ class World:
                 if contact[8] < 0 or contact[9] > 0:  # overlapping, or pressing
                     collided[self._row_of[min(contact[1:3])]] = True
         states = [state for body in arms for state in pb.getJointStates(body, joints, client)]
-        position, velocity, *_ = zip(*states, strict=True)
-        return np.reshape(position, command.shape), np.reshape(velocity, command.shape), collided
+        angles, speeds, *_ = zip(*states, strict=True)
+        return np.reshape(angles, command.shape), np.reshape(speeds, command.shape), collided
 
     def close(self) -> None:
         self.scene.close()

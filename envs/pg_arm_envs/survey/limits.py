@@ -60,18 +60,17 @@ def motion_limits(
             (names[(stated == 0) & (given == 0)], f"are missing, so they are {how}"),
             (
                 names[(stated > cap) & (given == 0)],
-                f"are cut to {MAX_SPEED:g} rad/s (on a slide, that many half reaches a second)",
+                f"are cut to about half a turn a second",
             ),
         ):
             if len(joints):
                 kind = setting.split("_")[0]
-                notes.append(
-                    f"The {kind} limits of {', '.join(joints)} {what}. Set cell.{setting}."
-                )
+                listed = ", ".join(joints)
+                notes.append(f"The {kind} limits of {listed} {what}. Set cell.{setting}.")
         return np.where(given > 0, given, np.where(stated > 0, np.minimum(stated, cap), assumed))
 
     speeds, efforts = np.array([(joint.velocity, joint.effort) for joint in description.joints]).T
-    slow = f"{ASSUMED_SPEED:g} rad/s (on a slide, that many half reaches a second)"
+    slow = "set to about a quarter turn a second"
     velocity = completed("speed_limits", speeds, MAX_SPEED * units, ASSUMED_SPEED * units, slow)
     needed = np.maximum(EFFORT_RESERVE * loads.effort_for(ASSUMED_ACCELERATION * units), MIN_EFFORT)
     effort = completed("effort_limits", efforts, np.inf * units, needed, "sized to the arm's mass")
@@ -79,7 +78,7 @@ def motion_limits(
     holding = loads.holding_effort()
     for index in np.flatnonzero(effort < holding):
         raise DescriptionError(
-            f"Joint '{names[index]}' cannot hold the arm up: its effort limit is {effort[index]:g}, "
+            f"Joint '{names[index]}' cannot hold the arm up: its effort is {effort[index]:g}, "
             f"and gravity often takes {holding[index]:.3g}. Check the limit, masses and payload."
         )
     followed = loads.acceleration_for(effort, MAX_ACCELERATION * np.minimum(units, 1))

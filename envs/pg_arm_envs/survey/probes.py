@@ -19,7 +19,8 @@ def fit_probes(poses: Poses, rng: np.random.Generator, reach: float) -> Probes:
     """Every contact found is a candidate. It fires nearer than it ever is in a free pose."""
     positions = rng.uniform(poses.lower, poses.upper, (TRIED_POSES, len(poses.lower)))
     frames = poses.kinematics.posture(float32(positions)).frames
-    free, candidates = np.ones(TRIED_POSES, bool), []
+    free = np.ones(TRIED_POSES, bool)
+    candidates: list[tuple[Array, Array, Array]] = []
     for index, position in enumerate(positions):
         contact = next(poses.clearance.contacts(position, margin=0), None)
         free[index] = contact is None

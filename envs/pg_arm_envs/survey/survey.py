@@ -33,7 +33,7 @@ def survey(description: Description, cell: Cell, preset: str | None = None) -> A
     lower, upper = position_range(description, cell)
     # What overlaps by design is judged over the maker's range: the cell's may hide a collision.
     stated = np.transpose([(joint.lower, joint.upper) for joint in description.joints])
-    anywhere = rng.uniform(*stated, (10 * TRIED_POSES, len(lower)))
+    anywhere = rng.uniform(stated[0], stated[1], (10 * TRIED_POSES, len(lower)))
     reach = _reach(description, kinematics.tool_position(anywhere))
     ignored, snug = _overlaps_by_design(rig, anywhere[:TRIED_POSES])
 

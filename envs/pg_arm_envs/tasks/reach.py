@@ -83,7 +83,7 @@ class Reach:
         return Aim(error * self.reach, error * leverage, parts)
 
     def cost(self, error: Array) -> Array:
-        """Falls steadily far from the goal, and by as much for each halving of the error near it."""
+        """Falls steadily far from the goal, and near it by as much for each halving."""
         return 0.5 * np.log(error + FINE_ERROR) + 5 * error / self.reach
 
 

@@ -12,7 +12,7 @@ from pg_arm_assets.description import Surface
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.sim.bullet import pb
+from pg_arm_envs.sim.bullet import pb, silenced
 from pg_arm_envs.view.camera import error_caption
 from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
 
@@ -37,6 +37,7 @@ def require_display() -> None:
 class Window:
     """Call `require_display` first. Once the user closes the window, calls do nothing."""
 
+    @silenced()  # The window's thread goes on printing for a while after it has connected.
     def __init__(self, arm: Arm, looks: Sequence[Surface], sliders_at: Array | None = None) -> None:
         self._stage = stage = Stage(arm, looks, window=True)
         self._client = client = stage.scene.client
@@ -56,10 +57,11 @@ class Window:
 
         extent = arm.rig.extent
         self._sliders = [
-            pb.addUserDebugParameter(f"goal {axis} [m]", -extent, extent, value, client)
+            pb.addUserDebugParameter(f" goal {axis} [m]", -extent, extent, value, client)
             for axis, value in zip("xyz", () if sliders_at is None else sliders_at, strict=False)
         ]
         self._slider_values = self._read_sliders()
+        pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 1, physicsClientId=client)
 
     @property
     def is_open(self) -> bool:
