@@ -148,7 +148,8 @@ def main() -> None:
                 Estimate.of, np.transpose([r.get() for r in results])
             )
             returns = " | ".join(f"{each.mean:.0f} ± {each.margin:.0f}" for each in (ours, peer))
-            times = f"{our_time.mean:.1f} | {their_time.mean:.1f} | {their_time.mean / our_time.mean:.1f}×"
+            speed = their_time.mean / our_time.mean
+            times = f"{our_time.mean:.1f} | {their_time.mean:.1f} | {speed:.1f}×"
             print(f"| {env} | {algo} | {returns} | {times} |", flush=True)
 
 

@@ -29,7 +29,7 @@ from pg_arm_envs.draws import Draws
 from pg_arm_envs.playback import Playback
 
 CHECK_EPISODES, CHECK_TICKS = 8, 60
-CHECK_TOLERANCE = 2e-4
+CHECK_SHARE, CHECK_TOLERANCE = 0.95, 1e-4
 
 
 def export(run: str | Path, out: str | Path | None = None) -> Path:
@@ -80,23 +80,22 @@ def _check_in_closed_loop(graph: ArmGraph, arm: Arm, file: PolicyFile) -> None:
     controller = Controller(file)
     with contextlib.closing(Draws(arm)) as draws:
         starts, goals, _ = draws.draw(np.random.default_rng(0), CHECK_EPISODES)
-    state = torch.zeros(CHECK_EPISODES, graph.state_size)
+    state, exported, expected = torch.zeros(CHECK_EPISODES, graph.state_size), [], []
     with contextlib.closing(Playback(controller, arm, CHECK_EPISODES)) as playback:
         playback.begin(starts)
         for _ in range(CHECK_TICKS):
             tick = playback.tick(goals)
-            target, next_state = graph(
-                *map(torch.tensor, map(float32, (tick.reading, goals))), state
-            )
+            reading, goal = torch.tensor(float32(tick.reading)), torch.tensor(float32(goals))
+            expected.append(np.hstack(graph(reading, goal, state)))
             state = torch.tensor(controller.state)
-            _require_same(tick.command, target)
-            _require_same(state.numpy(), next_state)
+            exported.append(np.hstack([tick.command, state]))
+    _require_same(np.vstack(exported), np.vstack(expected))
 
 
 def _export_gym(graph: GymGraph, observations: Array, metadata: dict[str, Any], path: Path) -> None:
     def check(file: PolicyFile) -> None:
         (action,) = file.session.run(None, {"observation": observations})
-        _require_same(action, graph(torch.tensor(observations)))
+        _require_same(action, graph(torch.tensor(observations)).numpy())
 
     example = {"observation": torch.tensor(observations[:2])}
     export_module(graph, example, ["action"], metadata, path, check)
@@ -111,7 +110,9 @@ def _observations(coding: Coding, seen: Moments) -> Array:
     return float32(flat.reshape(32, *coding.observation_shape))
 
 
-def _require_same(exported: Array, expected: torch.Tensor) -> None:
-    if not np.allclose(exported, expected.numpy(), rtol=CHECK_TOLERANCE, atol=CHECK_TOLERANCE):
-        gap = np.abs(exported - expected.numpy()).max()
+def _require_same(exported: Array, expected: Array) -> None:
+    """Rounding can tip a near tie in a few cases, whereas a wrong graph is wrong in most."""
+    gaps = np.abs(exported - expected) / np.maximum(np.abs(expected), 1)
+    gap = np.quantile(gaps.reshape(len(gaps), -1).max(axis=1), CHECK_SHARE)
+    if not gap <= CHECK_TOLERANCE:
         raise PgArmError(f"The exported graph differs from torch by {gap:.2g}, so it was not kept.")

@@ -147,10 +147,8 @@ class Episodes:
     def _reward_terms(
         self, last: Memory, last_error: Array, succeeded: Array, collided: Array
     ) -> dict[str, Array]:
-        terms = {"collision": -1.0 * collided}
-        if self.settings.reward == "sparse":
-            terms["success"] = 1.0 * succeeded
-        else:
+        terms = {"success": 1.0 * succeeded, "collision": -1.0 * collided}
+        if self.settings.reward == "dense":
             change = (self.memory.step - last.step) / self.law.limiter.max_change
             terms["progress"] = self.law.task.cost(last_error) - self.law.task.cost(self.error)
             off_centre = self.law.off_centre(self.memory.command) ** 2

@@ -17,11 +17,11 @@ class RewardWeights:
 
     progress: float = 1.0
     """The fall in 0.5 log(error + 0.2 mm) + 5 error / reach; dense reward only."""
-    success: float = 1.0
-    """1 on the tick on which the tool comes to rest at the goal; sparse reward only."""
-    collision: float = 3.0
+    success: float = 3.0
+    """1 on the tick on which the tool comes to rest at the goal."""
+    collision: float = 6.0
     """-1 on the tick on which the arm touches anything."""
-    joint_limits: float = 1.0
+    joint_limits: float = 3.0
     """Minus the sum of (share of half its range that a joint is off centre)⁸, a second; dense."""
     acceleration: float = 0.01
     """Minus the mean squared acceleration, as a share of its limit; dense reward only."""

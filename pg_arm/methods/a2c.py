@@ -19,12 +19,12 @@ class Settings(Common):
 
 
 ARM_DEFAULTS = Settings(
-    steps=1_000_000, envs=128, rollout=4, hidden=(128, 128),
+    steps=800_000, envs=128, rollout=4, hidden=(128, 128),
     learning_rate=2e-3, gae_lambda=0.7, coarse_share=0.8, failure_share=0.3,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(
-    steps=200_000, envs=16, rollout=8,
-    learning_rate=2e-3, gae_lambda=0.9, discount=0.98, normalise=True,
+    steps=400_000, envs=16, rollout=8, initial_std=1.0,
+    learning_rate=2e-3, gae_lambda=0.8, discount=0.9, normalise=True,
 )  # fmt: skip
 
 

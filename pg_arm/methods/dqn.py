@@ -22,11 +22,11 @@ EXPLORING_SHARE = 0.2  # of the run, over which ε falls from 1
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(ReplaySettings):
-    noise: float = 0.03
+    noise: float = 0.1
 
 
 OTHER_DEFAULTS = Settings(
-    steps=60_000, envs=8, updates=2, batch=128, learning_rate=2e-3, target_rate=0.02
+    steps=80_000, envs=8, updates=2, batch=128, learning_rate=4e-3, discount=0.98, target_rate=0.1
 )
 ARM_DEFAULTS = OTHER_DEFAULTS
 

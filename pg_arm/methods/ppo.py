@@ -29,12 +29,12 @@ class Settings(Common):
 
 
 ARM_DEFAULTS = Settings(
-    steps=1_200_000, envs=256, rollout=8, epochs=3, batch=512, hidden=(128, 128),
-    learning_rate=3e-3, gae_lambda=0.7, coarse_share=0.8, failure_share=0.3,
+    steps=1_000_000, envs=256, rollout=8, epochs=3, batch=512, hidden=(128, 128),
+    learning_rate=2e-3, gae_lambda=0.8, coarse_share=0.85, failure_share=0.3,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(
     steps=100_000, envs=16, rollout=64, epochs=10, batch=256,
-    learning_rate=2e-3, gae_lambda=0.9, discount=0.98, normalise=True,
+    learning_rate=2e-3, gae_lambda=0.9, discount=0.95, normalise=True,
 )  # fmt: skip
 
 

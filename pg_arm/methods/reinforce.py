@@ -30,7 +30,7 @@ class Settings(Common):
     initial_std: float = 0.5
 
 
-ARM_DEFAULTS = Settings(steps=800_000, envs=32, learning_rate=3e-3, coarse_share=0.9)
+ARM_DEFAULTS = Settings(steps=600_000, envs=32, learning_rate=3e-3, coarse_share=0.9)
 OTHER_DEFAULTS = Settings(steps=300_000, envs=8, learning_rate=5e-3, normalise=True)
 
 

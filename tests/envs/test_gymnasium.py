@@ -93,7 +93,7 @@ def test_the_reward_is_the_sum_of_its_named_terms(reward):
         reach = env.unwrapped.arm.reach
     assert terminated and info["is_success"] and info["error"] < 2e-4
     if reward == "sparse":
-        assert [info["reward_success"] for info in infos] == [0] * (len(infos) - 1) + [1]
+        assert [info["reward_success"] for info in infos] == [0] * (len(infos) - 1) + [3]
     else:
         before, after = first["error"], info["error"]
         fall = 0.5 * np.log((before + 2e-4) / (after + 2e-4)) + 5 * (before - after) / reach
@@ -105,7 +105,7 @@ def test_a_collision_ends_the_episode_with_a_penalty():
         env.reset(seed=0, options={"start": START})
         steps = (env.step(np.array([0, 1, 1, 0])) for _ in range(60))
         info = next(step[4] for step in steps if step[2])
-    assert info["collided"] and info["reward_collision"] == -3 and not info["is_success"]
+    assert info["collided"] and info["reward_collision"] == -6 and not info["is_success"]
 
 
 def test_partial_observation_hides_the_motion():

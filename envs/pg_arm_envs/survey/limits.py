@@ -60,7 +60,7 @@ def motion_limits(
             (names[(stated == 0) & (given == 0)], f"are missing, so they are {how}"),
             (
                 names[(stated > cap) & (given == 0)],
-                f"are cut to about half a turn a second",
+                "are cut to about half a turn a second",
             ),
         ):
             if len(joints):
