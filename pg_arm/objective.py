@@ -65,12 +65,13 @@ def exported_policy(file: PolicyFile) -> Callable[[Any], Any]:
 
 def score_gym_policy(file: PolicyFile, episodes: int, seed: int) -> GymScore:
     name = str(file.metadata["env"])
-    # An id may name a module to import, which a file from elsewhere must not get to choose.
-    if name.rpartition(":")[2] not in gymnasium.registry:
+    try:
+        # An id may name a module to import, which a file from elsewhere must not get to choose.
+        env = env_maker(name.rpartition(":")[2])()
+    except PgArmError as error:
         raise PgArmError(
-            f"{file.path} was made for {name}, which is not registered. Import the module "
-            "that registers it (--env-module), or score it with estimate_objective."
-        )
-    with contextlib.closing(env_maker(name.rpartition(":")[2])()) as env:
+            f"{error} If a module registers it, name that with --env-module."
+        ) from None
+    with contextlib.closing(env):
         estimate = estimate_objective(exported_policy(file), env, episodes, seed=seed)
     return GymScore(name, episodes, estimate.mean, estimate.standard_error)

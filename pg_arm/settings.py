@@ -122,3 +122,6 @@ class TrainSettings(RobotSettings):
             for name, default in arm_defaults.items():
                 value = getattr(self, name)
                 require(value == default, name, value, "left out when training on another env")
+            for name in ("coarse_share", "failure_share"):
+                share = getattr(self.tuning, name)
+                require(not share, f"tuning.{name}", share, "0 when training on another env")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pg_arm.config import settings_toml
 from pg_arm.exporting import export
-from pg_arm.learning.method import Method, choose_method
+from pg_arm.learning.method import choose_method
 from pg_arm.problems.arm import ArmProblem
 from pg_arm.problems.gym import GymProblem, MakeEnv, env_maker
 from pg_arm.problems.problem import Problem
@@ -52,7 +52,7 @@ def train(
     settings = settings or TrainSettings()
     if make_env and not settings.env:
         raise PgArmError("make_env needs a name for its environment in settings.env.")
-    folder = choose_folder(settings, resume)
+    folder = choose_folder(_spelled_out(settings), resume)
     settings = settled_settings(settings, folder, resume)
     method = choose_method(settings)
     arm = None
@@ -68,7 +68,7 @@ def train(
         runner = Runner(method, problem, folder, settings.seed)
         # Only now, with every input accepted, is anything written.
         stack.enter_context(folder.locked())
-        _record(settings, method, folder, resume)
+        _record(settings, folder, resume)
         if arm and not folder.arm.exists():
             store_arm(folder, arm, load_looks(arm, settings))
         with contextlib.ExitStack() as showing:
@@ -92,12 +92,17 @@ def make_problem(
     return ArmProblem(arm, settings.sim, chosen.envs, settings.workers, *shares)
 
 
-def _record(settings: TrainSettings, method: Method, folder: RunFolder, resume: bool) -> None:
-    """Store every default too, so that the run outlives a change of defaults."""
+def _spelled_out(settings: TrainSettings) -> TrainSettings:
+    """With the method's defaults written in, so that a stored run outlives a change of them."""
+    method = choose_method(settings)
+    return dataclasses.replace(settings, steps=method.settings.steps, tuning=method.tuning())
+
+
+def _record(settings: TrainSettings, folder: RunFolder, resume: bool) -> None:
     settled_settings(settings, folder, resume)  # Another process may have got here first.
     if not folder.settings.exists():
-        whole = {"steps": method.settings.steps, "tuning": method.tuning(), "out": None}
-        write_file(folder.settings, settings_toml(dataclasses.replace(settings, **whole)))  # type: ignore[arg-type]
+        stored = dataclasses.replace(_spelled_out(settings), out=None)
+        write_file(folder.settings, settings_toml(stored))
 
 
 def _finish(settings: TrainSettings, runner: Runner, folder: RunFolder, arm: Arm | None) -> None:

@@ -30,6 +30,11 @@ def resolve(source: Source) -> Description:
         origin = source.placements[tree.parent(link)].frame @ origin_of(element)
         joints.append(controlled_joint(element, origin, assumptions))
     segments = _segments(source, assumptions)
+    if absent := [name for name, folder in source.locator.packages.items() if folder is None]:
+        assumptions.append(
+            f"No package is named {', '.join(absent)}, so the meshes with those paths nearest the "
+            "description stand in. Name the right folder with --package-path."
+        )
     name = tree.robot.attributes.get("name", "").strip() or "robot"
     tool = source.placements[source.tool_link].frame
     return Description(name, joints, segments, source.tool_link, tool, assumptions)

@@ -31,11 +31,12 @@ def find_tool_link(tree: Tree, source: str) -> str:
     """The link that a maker means as the tool; an error if several are as likely."""
     ends = _end_links(tree)
     if not ends:
-        raise DescriptionError(f"{source} has no moving joint that an arm could use.")
+        raise DescriptionError(f"{source} has no moving joint outside a gripper. Try --tool-link.")
     if len({_last_moving(tree, link) for link in ends}) > 1:
         raise _choose(f"{source} branches into several arms.", ends)
     usable = [link for link in ends if not SENSOR_LINK.search(link)] or ends
-    tips = [link for link in usable if not any(link in tree.path_to(o)[:-1] for o in usable)]
+    inner = {above for link in usable for above in tree.path_to(link)[:-1]}
+    tips = [link for link in usable if link not in inner]
     for pattern in TOOL_NAMES:
         named = [link for link in usable if re.search(pattern, link, re.IGNORECASE)]
         if named:
@@ -76,7 +77,8 @@ def _end_links(tree: Tree) -> list[str]:
         if tree.moves(link) and not joint.all("mimic")
         for above in tree.path_to(link)[:-1]
     }
-    arm = [link for link in tree.links if not any(map(in_gripper, tree.path_to(link)))]
+    gripper = set(filter(in_gripper, tree.joint_above))
+    arm = [link for link in tree.links if gripper.isdisjoint(tree.path_to(link))]
     inner = {above for link in arm if tree.moves(link) for above in tree.path_to(link)[:-1]}
     last = {link for link in arm if tree.moves(link)} - inner
     return [link for link in arm if _last_moving(tree, link) in last]

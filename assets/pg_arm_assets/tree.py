@@ -9,6 +9,7 @@ from pg_arm_assets.description import Array
 from pg_arm_assets.xml_file import Element
 
 MAX_LINKS = 500
+MAX_SHAPES = 2000
 MAX_LENGTH = 100.0  # m
 JOINT_TYPES = ("revolute", "continuous", "prismatic", "fixed")
 
@@ -20,6 +21,7 @@ class Tree:
     robot: Element
     links: dict[str, Element]
     joint_above: dict[str, Element]
+    paths: dict[str, list[str]]
 
     @property
     def root(self) -> str:
@@ -30,11 +32,7 @@ class Tree:
 
     def path_to(self, link: str) -> list[str]:
         """The links from just below the root down to `link`."""
-        path = []
-        while link != self.root:
-            path.append(link)
-            link = self.parent(link)
-        return path[::-1]
+        return self.paths[link]
 
     def moves(self, link: str) -> bool:
         return link != self.root and self.joint_above[link].text("type") != "fixed"
@@ -46,6 +44,9 @@ def read_tree(robot: Element) -> Tree:
     links = _by_name(robot, "link")
     if not 0 < len(links) <= MAX_LINKS:
         raise robot.error(f"has {len(links)} links; between 1 and {MAX_LINKS} are supported")
+    shapes = sum(len(link.all("collision") + link.all("visual")) for link in links.values())
+    if shapes > MAX_SHAPES:
+        raise robot.error(f"has {shapes} shapes; the limit is {MAX_SHAPES}")
 
     joint_above: dict[str, Element] = {}
     children: dict[str, list[str]] = {name: [] for name in links}
@@ -60,11 +61,13 @@ def read_tree(robot: Element) -> Tree:
     order = [name for name in links if name not in joint_above]
     if len(order) > 1:
         raise links[order[1]].error(f"is a second root: no joint connects it to '{order[0]}'")
+    paths: dict[str, list[str]] = {name: [] for name in order}
     for name in order:
         order.extend(children[name])
+        paths |= {child: [*paths[name], child] for child in children[name]}
     for name in sorted(links.keys() - set(order)):
         raise joint_above[name].error("is in or below a cycle of joints")
-    return Tree(robot, {name: links[name] for name in order}, joint_above)
+    return Tree(robot, {name: links[name] for name in order}, joint_above, paths)
 
 
 def origin_of(element: Element) -> Array:

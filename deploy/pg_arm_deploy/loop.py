@@ -63,14 +63,13 @@ def run_loop(
     """
     require(seconds > 0, "seconds", seconds, "above 0")
     goal_at = goal if callable(goal) else lambda _: goal
-    stop = stop or threading.Event()
     link = _rehearsed_link(controller, driver, goal_at(0.0))
 
     latencies, cause = array("f"), None
-    with _signals_set(stop):
+    with _stop_requests(stop) as is_stopped:
         ticker = Ticker(controller.control_hz)
         try:
-            while not stop.is_set() and ticker.tick < seconds * controller.control_hz:
+            while not is_stopped() and ticker.tick < seconds * controller.control_hz:
                 began = time.perf_counter()
                 target = controller.step(link.read(), goal_at(ticker.elapsed()))
                 latencies.append(time.perf_counter() - began)
@@ -85,7 +84,7 @@ def run_loop(
     error_mm = 1e3 * float(controller.error[0])
     percentiles = 1e3 * np.percentile(latencies or [0], [50, 95, 99, 100])
     return RunReport(
-        ending="fault" if cause or not at_rest else "interrupted" if stop.is_set() else "finished",
+        ending="fault" if cause or not at_rest else "interrupted" if is_stopped() else "finished",
         cause=cause or (None if at_rest else "The driver refused the braking commands."),
         at_rest=at_rest,
         ticks=len(latencies),
@@ -114,13 +113,16 @@ def _described(error: Exception) -> str:
 
 
 @contextlib.contextmanager
-def _signals_set(stop: threading.Event) -> Iterator[None]:
-    """Turn Ctrl-C and SIGTERM into `stop`, so that not even a second one cuts the braking short."""
+def _stop_requests(stop: threading.Event | None) -> Iterator[Callable[[], bool]]:
+    """Only note Ctrl-C and SIGTERM, so that not even a second one cuts the braking short."""
     in_main_thread = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    handlers = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
+    received: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda n, _: received.append(n)) for number in numbers
+    }
     try:
-        yield
+        yield lambda: bool(received or (stop and stop.is_set()))
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)

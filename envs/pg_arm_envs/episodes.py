@@ -11,6 +11,7 @@ from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import ControlLaw, Memory
 from pg_arm_envs.draws import Draws
+from pg_arm_envs.one_thread import one_blas_thread
 from pg_arm_envs.outcome import Outcome
 from pg_arm_envs.settings import STOCK_HZ, EnvSettings
 from pg_arm_envs.sim.fleet import Fleet
@@ -67,11 +68,13 @@ class Episodes:
                 self._physics, solver_iterations=LONG_STEP_ITERATIONS
             )
 
+    @one_blas_thread
     def reset(self, rows: Array, rng: np.random.Generator) -> Array:
         """Begin new episodes in `rows`; return their first observations."""
         start, goal, self.replayed[rows] = self.draws.draw(rng, len(rows))
         return self.begin(rows, start, goal)
 
+    @one_blas_thread
     def begin(self, rows: Array, start: Array, goal: Array) -> Array:
         """As `reset`, from given joint positions to given goals."""
         self.start[rows] = self.position[rows] = start
@@ -84,6 +87,7 @@ class Episodes:
         self._full_step[rows], self.error[rows] = percept.full_step, percept.error[:, 0]
         return np.asarray(percept.observation())
 
+    @one_blas_thread
     def step(self, action: Array) -> Outcome:
         """Take `action` (count, joints); values past ±1 count as ±1."""
         if action.shape != self.position.shape or not np.isfinite(action).all():

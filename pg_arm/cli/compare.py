@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import narrowed, parse, peek
+from pg_arm.cli.flags import find_local_modules, narrowed, parse, peek
 from pg_arm.settings import TrainSettings
 
 
@@ -31,6 +31,7 @@ def main(arguments: Sequence[str]) -> int:
     if config := peek(arguments, "--config"):
         base = pg_arm.load_settings(config, base)
     flags = parse("compare", Compare, arguments, Compare(**vars(base)))
+    find_local_modules(flags.env)
     algos = [name for word in flags.algos for name in word.split(",") if name]
     done = pg_arm.compare(
         algos, flags.seeds, flags.out, narrowed(flags, TrainSettings), resume=flags.resume

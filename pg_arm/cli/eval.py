@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import ArmCheck, parse
+from pg_arm.cli.flags import ArmCheck, find_local_modules, parse
 from pg_arm_deploy.errors import PgArmError
 
 if TYPE_CHECKING:
@@ -39,6 +39,7 @@ class Eval(ArmCheck):
 def main(arguments: Sequence[str]) -> int:
     flags = parse("eval", Eval, arguments)
     if flags.env_module:
+        find_local_modules(f"{flags.env_module}:")
         try:
             importlib.import_module(flags.env_module)
         except ImportError as error:

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -25,6 +26,12 @@ def parse(
 def narrowed(flags: object, kind: type[Settings]) -> Settings:
     """The settings among a command's flags."""
     return kind(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(kind)})
+
+
+def find_local_modules(name: str | None) -> None:
+    """If `name` is written module:thing, let that module lie in the working folder."""
+    if name and ":" in name:
+        sys.path.append("")
 
 
 def peek(arguments: Sequence[str], flag: str) -> str | None:

@@ -11,7 +11,7 @@ import tyro
 
 import pg_arm
 from pg_arm.cli.eval import percentiles_in_words
-from pg_arm.cli.flags import ArmCheck, parse
+from pg_arm.cli.flags import ArmCheck, find_local_modules, parse
 from pg_arm.cli.main import INTERRUPTED
 
 STATUS = {"finished": 0, "fault": 1, "interrupted": INTERRUPTED}
@@ -34,8 +34,7 @@ class Run(ArmCheck):
 
 def main(arguments: Sequence[str]) -> int:
     flags = parse("run", Run, arguments)
-    if ":" in flags.driver:
-        sys.path.append("")  # A user's driver usually lies in the working folder.
+    find_local_modules(flags.driver)
     with contextlib.redirect_stdout(sys.stderr):  # What a driver prints is not the report.
         report = pg_arm.run(flags.policy, flags.goal, flags.seconds, flags.driver, flags.expected())
     if flags.json:

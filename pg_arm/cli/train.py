@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pg_arm
 from pg_arm.cli.eval import in_words
-from pg_arm.cli.flags import narrowed, parse, peek
+from pg_arm.cli.flags import find_local_modules, narrowed, parse, peek
 from pg_arm.settings import TrainSettings
 
 SCORED_EPISODES, SCORED_GYM_EPISODES = 200, 20
@@ -36,6 +36,7 @@ def main(arguments: Sequence[str]) -> int:
         base = pg_arm.load_settings(config, base)
     flags = parse("train", Train, arguments, Train(**vars(base)))
     settings = narrowed(flags, TrainSettings)
+    find_local_modules(settings.env)
 
     trained = pg_arm.train(settings, resume=flags.resume)
     folder = shlex.quote(str(trained.folder))

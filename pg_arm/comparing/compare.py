@@ -26,6 +26,7 @@ from pg_arm.settings import TrainSettings
 from pg_arm_deploy.checks import require
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.files import write_file
+from pg_arm_envs.loading import load_arm
 
 MAX_SEEDS = 100
 
@@ -64,6 +65,8 @@ def compare(
         algo: [_job(settings, algo, settings.seed + n, folder.path, resume) for n in range(seeds)]
         for algo in _usable(algos, settings)
     }
+    if not settings.env and folder.is_empty():
+        load_arm(settings)  # Refuse a bad description once, and not once a run.
     with folder.locked():
         jobs = [job for jobs in runs.values() for job in jobs]
         _run_all(

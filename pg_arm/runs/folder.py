@@ -78,14 +78,15 @@ def choose_folder(settings: TrainSettings, resume: bool) -> RunFolder:
 
 
 def differences(asked: TrainSettings, stored: TrainSettings) -> list[str]:
-    """Each setting in `asked` that a run with `stored` settings does not have, in words."""
+    """Each setting that differs, in words. Steps and tuning that `asked` leaves unset do not."""
 
     def compare(new: dict[str, Any], old: dict[str, Any], section: str) -> Iterator[str]:
-        for name, value in new.items():
+        for name in new | old:
+            is_left_open = name not in new and (name == "steps" or section == "tuning.")
             if name in ("cell", "sim", "tuning"):
-                yield from compare(value, old[name], f"{name}.")
-            elif name not in FREE_TO_CHANGE and value != old.get(name):
-                yield f"{section}{name} is {old.get(name)}, not {value}"
+                yield from compare(new[name], old[name], f"{name}.")
+            elif new.get(name) != old.get(name) and not (is_left_open or name in FREE_TO_CHANGE):
+                yield f"{section}{name} is {old.get(name)}, not {new.get(name)}"
 
     return list(compare(as_table(asked), as_table(stored), ""))
 

@@ -50,6 +50,7 @@ FAULTS = {
     "entity bomb": (f"<!DOCTYPE robot [{ENTITIES}]><robot name='&e9;'/>", "entities are refused"),
     "deep": ("<robot>" + "<a>" * 5000, "100 deep"),
     "many links": (robot(*(f'<link name="l{n}"/>' for n in range(501))), "501 links"),
+    "many shapes": (arm(link("a", extra="<visual/>" * 2000)), "2005 shapes"),
     "huge": (arm() + " " * 16_000_000, "larger than the limit"),
     "LFS pointer": ("version https://git-lfs.github.com/spec/v1\noid sha256:0", "git lfs pull"),
 }

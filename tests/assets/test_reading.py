@@ -103,6 +103,15 @@ def test_a_named_package_outranks_a_nearer_mesh_of_the_same_name(tmp_path, clean
     )
 
 
+def test_a_mesh_is_taken_from_outside_its_package_only_openly(tmp_path):
+    save(tmp_path / "robot/meshes/part.stl", box_mesh())
+    path = save(tmp_path / "robot/a.urdf", meshed("package://gripper/meshes/part.stl"))
+    assert any("No package is named gripper" in note for note in describe(path).assumptions)
+    (tmp_path / "gripper").mkdir()
+    with pytest.raises(DescriptionError, match="not found"):
+        describe(path)
+
+
 def test_a_missing_visual_mesh_is_drawn_as_its_collision_shape(tmp_path, clean):
     visual = '<visual><geometry><mesh filename="gone.dae"/></geometry></visual>'
     description = describe(tmp_path / "a.urdf", arm(fore=link("fore", extra=visual)))

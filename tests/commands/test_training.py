@@ -106,6 +106,14 @@ def test_a_run_is_never_overwritten(run_copy, cli):
     assert choose_folder(TrainSettings(), resume=False).path == Path("runs/panda-ppo-10")
 
 
+def test_resuming_by_name_passes_over_runs_with_other_settings(monkeypatch):
+    monkeypatch.setattr("pg_arm.training.export", lambda run: None)
+    plain = TrainSettings(env="Mirror-v0", steps=0)
+    tuned = dataclasses.replace(plain, tuning=Tuning(epochs=1))
+    folders = [pg_arm.train(each, resume=True, quiet=True).folder for each in (tuned, plain, tuned)]
+    assert [folder.name[-1] for folder in folders] == ["1", "2", "1"]
+
+
 class Trap:
     def __reduce__(self):
         return os.mkdir, ("ran",)
