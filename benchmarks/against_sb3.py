@@ -29,14 +29,14 @@ from pg_arm.methods.dqn import EXPLORING_SHARE
 from pg_arm.objective import exported_policy
 from pg_arm_deploy import PolicyFile
 
-# Both sides have long converged on Pendulum by 12,000 off-policy steps.
+# Both sides converge within these numbers of steps; None is the method's standard budget.
 CASES = [
     ("Pendulum-v1", "ppo", None),
     ("Pendulum-v1", "a2c", None),
-    ("Pendulum-v1", "td3", 12_000),
-    ("Pendulum-v1", "sac", 12_000),
+    ("Pendulum-v1", "td3", 10_000),
+    ("Pendulum-v1", "sac", 10_000),
     ("CartPole-v1", "ppo", None),
-    ("CartPole-v1", "a2c", None),
+    ("CartPole-v1", "a2c", 200_000),
     ("CartPole-v1", "dqn", None),
 ]
 EPISODES = 30
