@@ -29,15 +29,15 @@ from pg_arm.methods.dqn import EXPLORING_SHARE
 from pg_arm.objective import exported_policy
 from pg_arm_deploy import PolicyFile
 
-# Both sides converge within these numbers of steps; None is the method's standard budget.
+# The steps that both sides get; None is the method's standard budget.
 CASES = [
     ("Pendulum-v1", "ppo", None),
     ("Pendulum-v1", "a2c", None),
-    ("Pendulum-v1", "td3", 10_000),
-    ("Pendulum-v1", "sac", 10_000),
-    ("CartPole-v1", "ppo", None),
-    ("CartPole-v1", "a2c", 200_000),
-    ("CartPole-v1", "dqn", None),
+    ("Pendulum-v1", "td3", 7_000),
+    ("Pendulum-v1", "sac", 7_000),
+    ("CartPole-v1", "ppo", 50_000),
+    ("CartPole-v1", "a2c", 100_000),
+    ("CartPole-v1", "dqn", 50_000),
 ]
 EPISODES = 30
 

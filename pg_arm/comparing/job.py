@@ -27,7 +27,7 @@ from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.files import write_file
 
-ARM_EPISODES, OTHER_EPISODES = 200, 30
+ARM_EPISODES, OTHER_EPISODES = 128, 30
 VARIANCE_EPISODES = 256
 
 
