@@ -28,6 +28,8 @@ def load_settings(path: str | Path, base: TrainSettings | None = None) -> TrainS
         table = tomllib.loads(path.read_text("utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise PgArmError(f"{path} is not valid UTF-8 TOML: {error}.") from None
+    if not table:
+        raise PgArmError(f"{path} sets nothing.")
     require_format(path, table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     try:
         changes = _named_as_fields(table, TrainSettings, "")
