@@ -18,6 +18,7 @@ from pg_arm_deploy.controller import Controller
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.draws import Draws
 from pg_arm_envs.playback import Playback
+from pg_arm_envs.sim.bullet import silenced
 from pg_arm_envs.view.camera import Camera, error_caption
 from pg_arm_envs.view.video import require_video_path, write_video
 from pg_arm_envs.view.window import Window, require_display
@@ -112,7 +113,8 @@ def _frames(tour: Tour, looks: Sequence[Surface], seconds: float, ticks: int) ->
 
 
 def _show(tour: Tour, looks: Sequence[Surface], seconds: float) -> None:
-    with contextlib.closing(Window(tour.arm, looks, sliders_at=tour.goal)) as window:
+    # The window's thread prints whenever the user closes it.
+    with silenced(), contextlib.closing(Window(tour.arm, looks, sliders_at=tour.goal)) as window:
         began, ticks = time.monotonic(), 0
         while window.is_open and (now := time.monotonic() - began) < seconds:
             if (goal := window.moved_goal()) is not None:

@@ -46,6 +46,10 @@ class GaussianPolicy(nn.Module):
     def entropy(self, observation: Tensor) -> Tensor:
         return (self.log_std + (LOG_SQRT_2PI + 0.5)).sum()
 
+    def overshoot(self, observation: Tensor) -> Tensor:
+        """A penalty on a mean past ±1. Its draws are all clipped alike, so none could fetch it."""
+        return (self.forward(observation).abs() - 1).relu().square().sum(-1).mean()
+
 
 class SoftmaxPolicy(nn.Module):
     """π(a | s) ∝ exp(score(s, a)), for discrete actions."""

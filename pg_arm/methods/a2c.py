@@ -6,7 +6,7 @@ from pg_arm.learning.advantages import judge, value_loss
 from pg_arm.learning.estimators import policy_gradient_loss
 from pg_arm.learning.method import Common, Iteration
 from pg_arm.learning.networks import Descent, Mlp
-from pg_arm.learning.policies import stochastic_policy
+from pg_arm.learning.policies import GaussianPolicy, stochastic_policy
 from pg_arm.problems.problem import Spaces
 
 
@@ -23,7 +23,7 @@ ARM_DEFAULTS = Settings(
     learning_rate=2e-3, gae_lambda=0.7, coarse_share=0.8, failure_share=0.3,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(
-    steps=400_000, envs=16, rollout=8, initial_std=1.0,
+    steps=400_000, envs=16, rollout=8,
     learning_rate=2e-3, gae_lambda=0.8, discount=0.9, normalise=True,
 )  # fmt: skip
 
@@ -43,6 +43,8 @@ class Learner:
             steps, self.critic, settings.gae_lambda
         )
         loss = policy_gradient_loss(self.actor.log_probability(observation, action), advantage)
+        if isinstance(self.actor, GaussianPolicy):
+            loss = loss + self.actor.overshoot(observation)
         if settings.entropy_bonus:
             loss = loss - settings.entropy_bonus * self.actor.entropy(observation)
         return {

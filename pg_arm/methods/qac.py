@@ -100,9 +100,8 @@ class Learner:
             draws = self.actor.draw(observation, DRAWS)
             values = _values_of(self.critic, observation, draws)
         log_probability = self.actor.log_probability(observation, draws)
-        # Past ±1 every draw is clipped to the same action, and Q could never bring the mean back.
-        overshoot = (self.actor.forward(observation).abs() - 1).relu().square().sum(1).mean()
-        return sampled_gradient_loss(log_probability, values, self.settings.baseline) + overshoot
+        loss = sampled_gradient_loss(log_probability, values, self.settings.baseline)
+        return loss + self.actor.overshoot(observation)
 
 
 def _values_of(critic: torch.nn.Module, observation: Tensor, draws: Tensor) -> Tensor:

@@ -80,8 +80,8 @@ def test_with_no_policy_it_trains_a_quick_one(cli, monkeypatch):
 
 def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display):
     script = (
-        "import pg_arm.playing as p; steer = p.Tour.steer;"
-        "p.Tour.steer = lambda tour, goal: (steer(tour, goal), print(*goal, flush=True));"
+        "import pg_arm.playing as p; log = open('goals.txt', 'w'); steer = p.Tour.steer;"
+        "p.Tour.steer = lambda tour, goal: (steer(tour, goal), print(*goal, file=log, flush=True));"
         "import pg_arm.__main__"
     )
     command = [sys.executable, "-c", script, "play", str(trained.folder), "--seconds", "60"]
@@ -97,10 +97,10 @@ def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display
                 ["xdotool", "mousemove", *map(str, X_SLIDER_MIDDLE), "sleep", "0.3", "click", "1"],
                 check=True,
             )
-            assert abs(float(process.stdout.readline().split()[0])) < 0.1
+            wait_for(process, lambda _: Path("goals.txt").read_text().endswith("\n"))
+            assert abs(float(Path("goals.txt").read_text().split()[0])) < 0.1
             subprocess.run(["xdotool", "mousemove", "500", "400", "key", "Escape"], check=True)
             output, errors = process.communicate(timeout=30)
         finally:
             process.kill()
-    assert (process.returncode, errors) == (0, "")
-    assert all(len(line.split()) == 3 for line in output.splitlines())
+    assert (process.returncode, output, errors) == (0, "", "")

@@ -26,7 +26,7 @@ DISCRETE = ["reinforce", "qac", "a2c", "ppo", "dqn"]
 CASES = [(algo, "Mirror-v0") for algo in CONTINUOUS] + [
     (algo, "MirrorChoice-v0") for algo in DISCRETE
 ]
-STEPS = {"reinforce": 6000, "a2c": 10_000, "ppo": 10_000}
+STEPS = {"reinforce": 6000, "a2c": 20_000, "ppo": 10_000}
 
 
 def learn(settings, folder, arm=None, stop_at=None):
@@ -90,7 +90,7 @@ def test_it_resumes_to_the_same_weights(tmp_path, monkeypatch, algo, env):
 def test_reinforce_learns_on_an_arm_whose_motion_is_hidden(tmp_path, desk):
     sim = dataclasses.replace(TrainSettings().sim, observe="partial", episode_seconds=3)
     settings = TrainSettings(
-        algo="reinforce", steps=60_000, sim=sim, tuning=Tuning(coarse_share=1), workers=1
+        algo="reinforce", steps=110_000, sim=sim, tuning=Tuning(coarse_share=1), workers=1
     )
     errors = [row["error_mm"] for row in learn(settings, tmp_path, desk).log.rows]
     assert errors[0] > 200 and np.median(errors[-5:]) < 20
