@@ -7,24 +7,26 @@ from pg_arm_deploy.lazy import lazy_names
 if TYPE_CHECKING:
     from pg_arm.comparing.compare import compare as compare
     from pg_arm.config import load_settings as load_settings
-    from pg_arm.evaluation import evaluate as evaluate
     from pg_arm.exporting import export as export
     from pg_arm.inspection import inspect as inspect
     from pg_arm.objective import estimate_objective as estimate_objective
-    from pg_arm.playing import play as play
     from pg_arm.running import run as run
+    from pg_arm.scoring.evaluation import evaluate as evaluate
     from pg_arm.settings import TrainSettings as TrainSettings
     from pg_arm.settings import Tuning as Tuning
     from pg_arm.training import train as train
+    from pg_arm.watching.log_plot import plot_log as plot_log
+    from pg_arm.watching.playing import play as play
 
 _HOMES = {
     "compare": "pg_arm.comparing.compare",
     "estimate_objective": "pg_arm.objective",
-    "evaluate": "pg_arm.evaluation",
+    "evaluate": "pg_arm.scoring.evaluation",
     "export": "pg_arm.exporting",
     "inspect": "pg_arm.inspection",
     "load_settings": "pg_arm.config",
-    "play": "pg_arm.playing",
+    "play": "pg_arm.watching.playing",
+    "plot_log": "pg_arm.watching.log_plot",
     "run": "pg_arm.running",
     "train": "pg_arm.training",
     "TrainSettings": "pg_arm.settings",

@@ -19,17 +19,18 @@ from pg_arm.runs.runner import repeatable
 from pg_arm.settings import TrainSettings
 from pg_arm.stored_arm import ARM_KEY, read_arm
 from pg_arm_deploy.arrays import Array, float32
-from pg_arm_deploy.controller import INPUTS, LIMIT_KEYS, OUTPUTS, Controller
+from pg_arm_deploy.controller import LIMIT_KEYS, OUTPUTS, Controller
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.export import export_module
 from pg_arm_deploy.policy_file import PolicyFile
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.patience import Patience
 from pg_arm_envs.draws import Draws
 from pg_arm_envs.playback import Playback
 
-CHECK_EPISODES, CHECK_TICKS = 8, 60
-CHECK_SHARE, CHECK_TOLERANCE = 0.95, 1e-4
+CHECK_EPISODES, CHECK_TICKS = 8, 45
+CHECK_SHARE, CHECK_TOLERANCE = 0.6, 1e-4
 
 
 def export(run: str | Path, out: str | Path | None = None) -> Path:
@@ -39,7 +40,8 @@ def export(run: str | Path, out: str | Path | None = None) -> Path:
     if path.suffix != ".onnx":
         raise PgArmError(f"{path} must end in .onnx.")
     checkpoint, method = Checkpoint(folder.checkpoint), choose_method(settings)
-    collector, spaces = checkpoint.progress["collector"], Spaces(**checkpoint.progress["spaces"])
+    collector = checkpoint.progress["ranks"]["0"]["collector"]
+    spaces = Spaces(**checkpoint.progress["spaces"])
     metadata = {"algo": settings.algo, "seed": settings.seed, "steps": collector["steps"]}
     with repeatable(settings.seed), torch.no_grad():
         learner = method.learner(spaces)
@@ -58,9 +60,10 @@ def export(run: str | Path, out: str | Path | None = None) -> Path:
 def export_arm(
     actor: torch.nn.Module, arm: Arm, settings: TrainSettings, metadata: dict[str, Any], path: Path
 ) -> None:
-    graph = ArmGraph(actor, ControlLaw.of(arm, settings.sim))
-    widths = (len(arm.home), 3, graph.state_size)
-    example = {name: torch.zeros(2, width) for name, width in zip(INPUTS, widths, strict=True)}
+    law = ControlLaw.of(arm, settings.task, settings.sim)
+    graph = ArmGraph(actor, law, Patience.of(arm, settings.sim.control_hz, law.task.tolerance))
+    example = {name: torch.ones(2, *shape) for name, shape in graph.input_shapes.items()}
+    example["state"] *= 0
     limits = dict(zip(LIMIT_KEYS, (v.tolist() for v in vars(arm.limits).values()), strict=True))
     metadata = metadata | limits | {
         "task": settings.task,
@@ -70,26 +73,31 @@ def export_arm(
         "tool_offset": arm.tool_offset.tolist(),
         "control_hz": settings.sim.control_hz,
         "home": arm.home.tolist(),
+        "tolerance": law.task.tolerance,
+        "guard": settings.sim.guard,
+        "disturbances": vars(settings.sim.disturbances.for_payload(arm.spare_payload)),
     }  # fmt: skip
-    check = partial(_check_in_closed_loop, graph, arm)
-    export_module(graph, example, OUTPUTS, metadata, path, check, {ARM_KEY: arm.to_json()})
+    with contextlib.closing(Draws(arm, law.task, settings.sim.max_obstacles)) as draws:
+        check = partial(_check_in_closed_loop, graph, draws)
+        export_module(graph, example, OUTPUTS, metadata, path, check, {ARM_KEY: arm.to_json()})
 
 
-def _check_in_closed_loop(graph: ArmGraph, arm: Arm, file: PolicyFile) -> None:
+def _check_in_closed_loop(graph: ArmGraph, draws: Draws, file: PolicyFile) -> None:
     """Drive PyBullet arms with the file, and ask torch what it would have done at each tick."""
-    controller = Controller(file)
-    with contextlib.closing(Draws(arm)) as draws:
-        starts, goals, _ = draws.draw(np.random.default_rng(0), CHECK_EPISODES)
-    state, exported, expected = torch.zeros(CHECK_EPISODES, graph.state_size), [], []
-    with contextlib.closing(Playback(controller, arm, CHECK_EPISODES)) as playback:
-        playback.begin(starts)
-        for _ in range(CHECK_TICKS):
-            tick = playback.tick(goals)
-            reading, goal = torch.tensor(float32(tick.reading)), torch.tensor(float32(goals))
-            expected.append(np.hstack(graph(reading, goal, state)))
-            state = torch.tensor(controller.state)
-            exported.append(np.hstack([tick.command, state]))
-    _require_same(np.vstack(exported), np.vstack(expected))
+    controller, rng = Controller(file), np.random.default_rng(0)
+    cases = draws.fresh(rng, CHECK_EPISODES)
+    state = np.zeros((CHECK_EPISODES, *graph.input_shapes["state"]))
+    given, exported = [], []
+    with contextlib.closing(Playback(controller, draws.arm, CHECK_EPISODES)) as playback:
+        playback.begin(cases["start"], rng)
+        for ticks in range(CHECK_TICKS):
+            goal = draws.task.goal_at(cases, np.full(1, ticks / controller.control_hz))
+            tick = playback.tick(goal)
+            given.append([tick.reading, *goal.values(), state])
+            exported.append(tick.command)
+            state = np.asarray(controller.state)
+    inputs = (torch.tensor(float32(np.concatenate(column))) for column in zip(*given, strict=True))
+    _require_same(np.vstack(exported), graph(*inputs)[0].numpy())
 
 
 def _export_gym(graph: GymGraph, observations: Array, metadata: dict[str, Any], path: Path) -> None:

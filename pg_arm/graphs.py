@@ -1,5 +1,6 @@
 """The torch modules that become exported files."""
 
+import math
 from typing import Any
 
 import torch
@@ -8,7 +9,9 @@ from torch import Tensor, nn
 from pg_arm.learning.scaling import Scaler
 from pg_arm.problems.gym_spaces import Coding
 from pg_arm_deploy.arrays import map_arrays
-from pg_arm_envs.control.law import ControlLaw, Memory
+from pg_arm_deploy.controller import Signals
+from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.patience import Patience, Striving
 
 
 class Deployed(nn.Module):
@@ -23,23 +26,42 @@ class Deployed(nn.Module):
 
 
 class ArmGraph(nn.Module):
-    """One control tick. The state is: 1 once begun, the last error, then the law's memory."""
+    """One control tick. The state holds `Signals`, then `Striving`, then the law's memory.
 
-    def __init__(self, actor: nn.Module, law: ControlLaw) -> None:
+    Attributes:
+        input_shapes: In the order of `forward`'s arguments, without the batch axis.
+    """
+
+    def __init__(self, actor: nn.Module, law: ControlLaw, patience: Patience) -> None:
         super().__init__()
-        self.actor, self._law = actor, map_arrays(law, torch.tensor)
-        self._state_widths = [1, 1, *[len(law.middle)] * len(Memory._fields)]
-        self.state_size = sum(self._state_widths)
+        self.actor, self._law, self._patience = actor, map_arrays(law, torch.tensor), patience
+        goal_size = sum(map(math.prod, law.input_shapes.values()))
+        self._widths = [*[1] * len(Signals._fields), goal_size, 1, 1, *law.memory_widths]
+        self.input_shapes = {
+            "joint_position": (len(law.middle),),
+            **law.input_shapes,
+            "state": (sum(self._widths),),
+        }
 
-    def forward(
-        self, joint_position: Tensor, goal_position: Tensor, state: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        begun, _, command, *motion = state.split(self._state_widths, dim=1)
-        first_command = self._law.limiter.within_range(joint_position)
-        memory = Memory(torch.where(begun > 0, command, first_command), *motion)
-        percept = self._law.perceive(joint_position, goal_position, memory)
-        memory = self._law.act(self.actor(percept.observation()), percept.full_step, memory)
-        return memory.command, torch.cat([begun.clamp(min=1), percept.error, *memory], dim=1)
+    def forward(self, reading: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        law, columns = self._law, list[Any](inputs[-1].split(self._widths, dim=1))
+        goal = dict(zip(law.task.inputs, inputs[:-1], strict=True))
+        (begun, _, _, was_blocked, _, _), columns = columns[:6], columns[6:]
+        striving, memory = Striving(*columns[:3]), law.memory(*columns[3:])
+        command = torch.where(begun > 0, memory.command, law.limiter.within_range(reading))
+
+        percept = law.perceive(reading, goal, memory._replace(command=command))
+        asked = goal | ({"obstacles": percept.near.obstacles} if "obstacles" in goal else {})
+        flat_goal = torch.cat([values.flatten(1) for values in asked.values()], dim=1)
+        blocked, striving = self._patience.judge(
+            flat_goal, percept.error, was_blocked > 0, striving
+        )
+        memory = law.act(self.actor(percept.observation), percept, holding=blocked)
+
+        error, angle = law.task.miss(law.kinematics.posture(reading), goal)
+        gap = percept.near.gap.amin(dim=1, keepdim=True)
+        signals = (begun.clip(min=1), error, angle, blocked.float(), memory.watch.vetoed, gap)
+        return memory.command, torch.cat([*signals, *striving, *memory[:-1], *memory.watch], dim=1)
 
 
 class GymGraph(nn.Module):

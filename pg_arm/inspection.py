@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import replacing
+from pg_arm_deploy.files import replacing, require_writable
 from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.task import choose_task
 from pg_arm_envs.draws import Draws
 from pg_arm_envs.loading import load_arm, load_looks
+from pg_arm_envs.settings import EnvSettings
 
 WORKSPACE_POINTS = 1500
 
@@ -19,11 +20,10 @@ WORKSPACE_POINTS = 1500
 def inspect(robot: str | Path | RobotSettings = "panda", picture: str | Path | None = None) -> Arm:
     """The arm model that training would use. `picture` is a PNG of it at home, in its workspace."""
     settings = robot if isinstance(robot, RobotSettings) else RobotSettings(robot=str(robot))
-    if picture and Path(picture).suffix.lower() != ".png":
-        raise PgArmError(f"{picture} must end in .png.")
+    path = require_writable(picture, ".png") if picture else None
     arm = load_arm(settings)
-    if picture:
-        _draw(arm, settings, Path(picture).expanduser())
+    if path:
+        _draw(arm, settings, path)
     return arm
 
 
@@ -61,6 +61,8 @@ def describe(arm: Arm) -> str:
         "", *rows, "",
         f"tool link: {description.tool_link}{offset}",
         f"reach: {arm.reach:.3f} m",
+        f"spare payload that the limits allow for: {arm.spare_payload:g} kg",
+        f"the guard watches {len(arm.guarded.pairs)} pairs of shapes",
         f"obstacles: {', '.join(obstacle.name for obstacle in arm.rig.obstacles) or 'none'}",
         f"ignored collision pairs, besides neighbours: {ignored or 'none'}",
         "assumptions:" if notes else "assumptions: none", *notes,
@@ -71,13 +73,16 @@ def _draw(arm: Arm, settings: RobotSettings, path: Path) -> None:
     from PIL import Image
 
     from pg_arm_envs.view.camera import Camera
+    from pg_arm_envs.view.moment import Moment
 
-    with contextlib.closing(Draws(arm)) as draws:
-        goals = draws.draw(np.random.default_rng(0), WORKSPACE_POINTS)[1]
-        tool = draws.poses.kinematics.tool_position(arm.home[None])[0]
+    task = choose_task("reach").of(arm, EnvSettings.control_hz)
+    with contextlib.closing(Draws(arm, task)) as draws:
+        poses = draws.goal_poses(np.random.default_rng(0), WORKSPACE_POINTS)
+        tool, *goals = draws.poses.kinematics.tool_position(np.vstack([arm.home, poses]))
     caption = f"{arm.description.name} at home; reach {arm.reach:.2f} m; dots: workspace"
     with (
         contextlib.closing(Camera(arm, load_looks(arm, settings))) as camera,
         replacing(path) as draft,
     ):
-        Image.fromarray(camera.picture(arm.home, tool, caption, dots=list(goals))).save(draft)
+        moment = Moment(arm.home, tool, {"goal_position": tool}, np.zeros((0, 3)), caption)
+        Image.fromarray(camera.picture(moment, dots=goals)).save(draft)

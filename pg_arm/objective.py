@@ -26,6 +26,15 @@ class GymScore:
     mean_return: float
     standard_error: float
 
+    def in_words(self) -> str:
+        return (
+            f"Mean return on {self.env}: {self.mean_return:.4g} ± {self.standard_error:.2g} "
+            f"(standard error, {self.episodes} episodes)"
+        )
+
+    def shortfalls(self, **_: float) -> list[str]:
+        raise PgArmError(f"The thresholds are for arms, and this policy is for {self.env}.")
+
 
 def estimate_objective(
     policy: Callable[[Any], Any],

@@ -1,60 +1,61 @@
 """Driving an arm in real time with an exported file."""
 
 import contextlib
-import pkgutil
-from collections.abc import Sequence
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
 from pg_arm.stored_arm import arm_of
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_deploy.controller import Controller, checked_goal
-from pg_arm_deploy.driver import Driver
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.driver import Driver, opened
 from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.loop import RunReport, run_loop
+from pg_arm_deploy.goals import Goal
+from pg_arm_deploy.loop import run_loop
+from pg_arm_deploy.mission import Aim
+from pg_arm_deploy.report import RunReport
+from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.task import choose_task
 from pg_arm_envs.draws import Draws
-from pg_arm_envs.driver import PyBulletDriver
+from pg_arm_envs.driver import SimulatedDriver
+from pg_arm_envs.settings import SIMULATORS, Simulator
 
 
 def run(
-    policy: str | Path,
-    goal: Sequence[float] | None = None,
-    seconds: float = 6.0,
+    policy: str | Path | Controller,
+    *goals: Aim,
     driver: str | Driver = "pybullet",
     robot: RobotSettings | None = None,
+    **keywords: Any,
 ) -> RunReport:
-    """Steer an arm to `goal` (x, y, z) [m], and leave it holding still.
+    """Steer an arm to each of `goals` in turn, and leave it holding still.
 
     Args:
-        goal: It must be one that the tool can be at. Only a simulated arm picks its own.
-        driver: `pybullet` for a headless simulated arm, `module:Class`, or a driver itself.
+        goals: As for `Loop`. Only a simulated arm picks its own.
+        driver: `pybullet` or `mujoco` for a headless simulated arm, `module:Class`, or a driver.
         robot: Refuse a policy that was made for another arm than this.
+        keywords: Those of `run_loop`, such as `seconds` and `options`.
     """
-    controller = Controller(policy)
-    arm, simulated = arm_of(controller.file, robot), driver == "pybullet"
-    if goal is None and not simulated:
-        raise PgArmError("Give this driver a goal, with --goal X Y Z.")
-    with contextlib.closing(Draws(arm)) as draws:
-        rng = np.random.default_rng(0)
-        point = draws.draw(rng, 1)[1][0] if goal is None else checked_goal(goal)[0]
-        if goal is not None:
-            draws.require_reachable(point)
+    controller = policy if isinstance(policy, Controller) else Controller(policy)
+    arm = arm_of(controller.file, robot)
+    if driver not in SIMULATORS:
+        if not goals:
+            raise PgArmError("Give this driver a goal, with --goal, --waypoints or --stream.")
+        with opened(driver) as real:
+            return run_loop(controller, real, *goals, **keywords)
 
-    with contextlib.ExitStack() as stack:
-        if isinstance(driver, str):
-            driver = PyBulletDriver(arm, controller.control_hz) if simulated else _made(driver)
-            stack.callback(getattr(driver, "close", lambda: None))
-        return run_loop(controller, driver, point, seconds)
+    goals = goals or (_drawn_goal(controller, arm),)
+    with contextlib.closing(SimulatedDriver(arm, cast(Simulator, driver))) as simulated:
+        first = goals[0](0.0) if callable(goals[0]) else goals[0]
+        if isinstance(first, Goal):
+            simulated.obstacles = controller.checked(first).get("obstacles", ())
+        return run_loop(controller, simulated, *goals, **keywords)
 
 
-def _made(name: str) -> Driver:
-    if ":" not in name:
-        raise PgArmError(f"There is no driver '{name}'. Use pybullet, or yours as module:Class.")
-    try:
-        driver: Driver = pkgutil.resolve_name(name)()
-    except Exception as error:  # A user's driver can fail to start in any way.
-        raise PgArmError(
-            f"Cannot start the driver {name}: {type(error).__name__}: {error}"
-        ) from error
-    return driver
+def _drawn_goal(controller: Controller, arm: Arm) -> Aim:
+    task = choose_task(controller.task).of(arm, controller.control_hz)
+    spheres = controller.goal_shapes.get("obstacles", (0,))[0]
+    with contextlib.closing(Draws(arm, task, spheres)) as draws:
+        case = task.draw(draws, np.random.default_rng(0), arm.home[None])
+    return lambda seconds: Goal(**task.goal_at(case, np.full(1, seconds)))

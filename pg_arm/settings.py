@@ -6,19 +6,21 @@ from typing import Literal
 
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.checks import require, require_one_of
+from pg_arm_envs import tasks
 from pg_arm_envs.settings import EnvSettings
 
 BUDGET_SHARES = {"quick": 0.2, "standard": 1.0, "thorough": 5.0}
 Returns = Literal["whole", "to-go"]
 Baseline = Literal["none", "mean", "optimal", "value"]
 
+ARM_SHARES = ("coarse_share", "model_share", "failure_share")
 _RANGES = {
     (1, 4096): ("envs",),
     (1, 100_000): ("rollout", "epochs", "updates"),
     (2, 1_000_000): ("batch",),
     (1, 10_000_000): ("buffer",),
     (0, 10_000_000): ("warmup",),
-    (0, 1): ("discount", "gae_lambda", "coarse_share", "failure_share", "target_rate", "noise"),
+    (0, 1): ("discount", "gae_lambda", "target_rate", "noise", *ARM_SHARES),
     (1e-12, math.inf): ("learning_rate", "initial_std", "clip"),
     (0, 100): ("entropy_bonus",),
 }
@@ -41,6 +43,8 @@ class Tuning:
     """Scale observations and rewards by their running statistics."""
     coarse_share: float | None = None
     """The share of the steps, at the start, in which an arm decides a third as often."""
+    model_share: float | None = None
+    """The share of the steps, at the start, on a model of the servo; 0 is PyBullet alone."""
     failure_share: float | None = None
     """The share of an arm's episodes that repeat the start and goal of a failed one."""
     rollout: int | None = None
@@ -91,7 +95,8 @@ class Tuning:
 class TrainSettings(RobotSettings):
     """A training run."""
 
-    task: Literal["reach"] = "reach"
+    task: str = "reach"
+    """reach, pose, axis, track or obstacles."""
     env: str | None = None
     """A Gymnasium id to train on, in place of an arm."""
     algo: str = "ppo"
@@ -112,16 +117,16 @@ class TrainSettings(RobotSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_one_of("task", self.task, ("reach",))
+        require_one_of("task", self.task, tasks.names())
         require_one_of("budget", self.budget, BUDGET_SHARES)
         require((self.steps or 0) >= 0, "steps", self.steps, "0 or more")
         require(0 <= self.seed < 2**63, "seed", self.seed, "from 0 to 2⁶³ - 1")
         require(1 <= self.workers <= 256, "workers", self.workers, "from 1 to 256")
         if self.env:
-            arm_defaults = vars(RobotSettings()) | {"sim": EnvSettings()}
+            arm_defaults = vars(RobotSettings()) | {"sim": EnvSettings(), "task": "reach"}
             for name, default in arm_defaults.items():
                 value = getattr(self, name)
                 require(value == default, name, value, "left out when training on another env")
-            for name in ("coarse_share", "failure_share"):
+            for name in ARM_SHARES:
                 share = getattr(self.tuning, name)
                 require(not share, f"tuning.{name}", share, "0 when training on another env")

@@ -18,13 +18,15 @@ from pg_arm_envs.loading import load_looks, require_same_arm
 ARM_KEY = "pg_arm_model"
 
 
-def store_arm(folder: RunFolder, arm: Arm, looks: list[Surface]) -> None:
-    arrays = {
-        f"{name} {i}": part for i, look in enumerate(looks) for name, part in vars(look).items()
-    }
-    buffer = io.BytesIO()
-    np.savez(buffer, format_version=FORMAT_VERSION, count=len(looks), **arrays)
-    write_file(folder.looks, buffer.getbuffer())
+def store_arm(folder: RunFolder, arm: Arm, looks: list[Surface] | None) -> None:
+    """A preset needs no `looks`, as it brings its own."""
+    if looks is not None:
+        arrays = {
+            f"{n} {i}": part for i, look in enumerate(looks) for n, part in vars(look).items()
+        }
+        buffer = io.BytesIO()
+        np.savez(buffer, format_version=FORMAT_VERSION, count=len(looks), **arrays)
+        write_file(folder.looks, buffer.getbuffer())
     write_file(folder.arm, arm.to_json().encode())
 
 

@@ -4,10 +4,12 @@ import contextlib
 import dataclasses
 import sys
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pg_arm.config import settings_toml
 from pg_arm.exporting import export
+from pg_arm.learning import ranks
 from pg_arm.learning.method import choose_method
 from pg_arm.problems.arm import ArmProblem
 from pg_arm.problems.gym import GymProblem, MakeEnv, env_maker
@@ -21,17 +23,24 @@ from pg_arm.stored_arm import read_arm, store_arm
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.files import write_file
 from pg_arm_envs.arm import Arm
+from pg_arm_envs.episodes import Episodes
 from pg_arm_envs.loading import load_arm, load_looks
 
 
 @dataclass(frozen=True)
 class Trained:
-    """A finished run. `seconds` is the time spent in training alone."""
+    """A finished run.
+
+    Attributes:
+        seconds: The time spent in training alone.
+        wrote: Whether this process wrote the files; under `torchrun`, only rank 0 does.
+    """
 
     folder: Path
     policy: Path
     steps: int
     seconds: float
+    wrote: bool
 
 
 def train(
@@ -52,44 +61,55 @@ def train(
     settings = settings or TrainSettings()
     if make_env and not settings.env:
         raise PgArmError("make_env needs a name for its environment in settings.env.")
-    folder = choose_folder(_spelled_out(settings), resume)
-    settings = settled_settings(settings, folder, resume)
-    method = choose_method(settings)
-    arm = None
-    if folder.arm.exists() or (folder.checkpoint.exists() and not settings.env):
-        arm = read_arm(folder.arm)
-    elif not settings.env:
-        arm = load_arm(settings)
-        for note in () if quiet else arm.notes:
-            print(f"note: {note}", file=sys.stderr)
-
-    with repeatable(settings.seed), contextlib.ExitStack() as stack:
+    with ranks.joined(), contextlib.ExitStack() as stack:
+        leads = ranks.rank() == 0
+        settings, folder, arm = ranks.leaders(partial(_prepared, settings, resume, quiet))
+        method = choose_method(settings).shared_out()
+        stack.enter_context(repeatable(settings.seed))
         problem = stack.enter_context(contextlib.closing(make_problem(settings, arm, make_env)))
         runner = Runner(method, problem, folder, settings.seed)
-        # Only now, with every input accepted, is anything written.
-        stack.enter_context(folder.locked())
-        _record(settings, folder, resume)
-        if arm and not folder.arm.exists():
-            store_arm(folder, arm, load_looks(arm, settings))
+        if leads:  # Only now, with every input accepted, is anything written.
+            stack.enter_context(folder.locked())
+            _record(settings, folder, arm, resume)
         with contextlib.ExitStack() as showing:
-            steps, budget = runner.collector.steps, method.settings.steps
-            monitors = [] if quiet else [showing.enter_context(progress_bar(steps, budget))]
-            if settings.tensorboard:
+            steps, budget, monitors = runner.collector.steps, method.settings.steps, []
+            if leads and not quiet:
+                monitors.append(showing.enter_context(progress_bar(steps, budget)))
+            if leads and settings.tensorboard:
                 monitors.append(showing.enter_context(tensorboard(folder.path, steps)))
             runner.run(settings.workers, monitors)
         problem.close()
-        _finish(settings, runner, folder, arm)
-    return Trained(folder.path, folder.policy, runner.collector.steps, runner.seconds)
+        if leads:
+            _finish(settings, runner, folder, arm)
+    return Trained(folder.path, folder.policy, runner.collector.steps, runner.seconds, leads)
 
 
 def make_problem(
     settings: TrainSettings, arm: Arm | None, make_env: MakeEnv | None = None
 ) -> Problem:
-    chosen = choose_method(settings).settings
+    chosen = choose_method(settings).shared_out().settings
     if arm is None:
         return GymProblem(env_maker(make_env or str(settings.env)), chosen.envs)
-    shares = (chosen.coarse_share, chosen.failure_share)
-    return ArmProblem(arm, settings.sim, chosen.envs, settings.workers, *shares)
+    workers = settings.workers if ranks.count() == 1 else 1
+    episodes = Episodes(
+        arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
+    )
+    return ArmProblem(episodes, chosen.coarse_share, chosen.model_share)
+
+
+def _prepared(
+    settings: TrainSettings, resume: bool, quiet: bool
+) -> tuple[TrainSettings, RunFolder, Arm | None]:
+    folder = choose_folder(_spelled_out(settings), resume)
+    settings = settled_settings(settings, folder, resume)
+    if settings.env:
+        return settings, folder, None
+    if folder.arm.exists() or folder.checkpoint.exists():
+        return settings, folder, read_arm(folder.arm)
+    arm = load_arm(settings)
+    for note in () if quiet else arm.notes:
+        print(f"note: {note}", file=sys.stderr)
+    return settings, folder, arm
 
 
 def _spelled_out(settings: TrainSettings) -> TrainSettings:
@@ -98,11 +118,13 @@ def _spelled_out(settings: TrainSettings) -> TrainSettings:
     return dataclasses.replace(settings, steps=method.settings.steps, tuning=method.tuning())
 
 
-def _record(settings: TrainSettings, folder: RunFolder, resume: bool) -> None:
+def _record(settings: TrainSettings, folder: RunFolder, arm: Arm | None, resume: bool) -> None:
     settled_settings(settings, folder, resume)  # Another process may have got here first.
     if not folder.settings.exists():
         stored = dataclasses.replace(_spelled_out(settings), out=None)
         write_file(folder.settings, settings_toml(stored))
+    if arm and not folder.arm.exists():
+        store_arm(folder, arm, None if arm.preset else load_looks(arm, settings))
 
 
 def _finish(settings: TrainSettings, runner: Runner, folder: RunFolder, arm: Arm | None) -> None:

@@ -33,6 +33,8 @@ class Cell:
     """The point to steer, in the tool link's frame [m]."""
     payload: float = 0.0
     """Mass carried at that point [kg]."""
+    spare_payload: float | Literal["auto"] = "auto"
+    """More mass that it may carry at times [kg]; auto is up to 7% of the arm's moving mass."""
     joint_limits: dict[str, tuple[float, float]] = field(default_factory=dict)
     """Tighter lower and upper limits, by joint name [rad or m]."""
     speed_limits: dict[str, float] = field(default_factory=dict)
@@ -62,6 +64,9 @@ class Cell:
             raise DescriptionError(f"tool_offset is {self.tool_offset}; give x, y, z in metres.")
         if not 0 <= self.payload < math.inf:
             raise DescriptionError(f"payload is {self.payload}; give a mass of 0 kg or more.")
+        spare = self.spare_payload
+        if not (spare == "auto" if isinstance(spare, str) else 0 <= spare < math.inf):
+            raise DescriptionError(f"spare_payload is {spare!r}; give 0 kg or more, or 'auto'.")
         if len(self.boxes) > MAX_BOXES:
             raise DescriptionError(f"There are {len(self.boxes)} boxes; the limit is {MAX_BOXES}.")
         for setting in ("speed_limits", "acceleration_limits", "effort_limits"):

@@ -9,19 +9,24 @@ TOLERANCE = 5e-4  # m; half the margin that PyBullet adds around a hull
 _THICKNESS = 1e-5 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 
 
-def simple_hull(points: Array) -> Array:
-    """Some of `points` (count, 3) whose hull has no face more than TOLERANCE inside the whole."""
+def simple_hull(points: Array, most: int | None = None) -> Array:
+    """Some of `points` (count, 3) whose hull has no face more than TOLERANCE inside the whole.
+
+    Given `most`, it stops at that many corners, and takes the farthest out first.
+    """
     # A tiny tetrahedron gives flat shapes the volume that a hull needs.
     corners = points.mean(axis=0) + _THICKNESS
     points = np.vstack([corners, points])
     points = points[ConvexHull(points).vertices]
     while True:
         hull = ConvexHull(corners)
-        beyond = []
+        heights = {}
         for *normal, offset in hull.equations:
-            heights = points @ normal
-            if heights.max() + offset > TOLERANCE:
-                beyond.append(heights.argmax())
+            along = points @ normal
+            heights[along.max() + offset] = along.argmax()
+        wanted = max(TOLERANCE, 0.9 * max(heights) if most else 0)
+        beyond = [heights[height] for height in sorted(heights, reverse=True) if height > wanted]
+        beyond = beyond[: most - len(hull.vertices)] if most else beyond
         if not beyond:
             return np.round(corners[hull.vertices], 6)
         corners = np.vstack([corners, points[np.unique(beyond)]])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_assets.description import Array, Description, Joint, Segment, Surface
+from pg_arm_assets.description import Array, Description, Inertia, Joint, Segment, Surface
 from pg_arm_assets.hulls import hull_faces
 
 
@@ -21,23 +21,29 @@ def write_urdf(description: Description, folder: Path, looks: Sequence[Surface] 
         visual = ET.SubElement(links[surface.segment], "visual")
         _mesh(visual, folder / f"look{index}.obj", surface.vertices, surface.faces)
         material = ET.SubElement(visual, "material", name=f"look{index}")
-        ET.SubElement(material, "color", rgba=_words(surface.colour))
+        ET.SubElement(material, "color", rgba=words(surface.colour))
     ET.indent(robot)  # PyBullet corrupts long lines.
     path = folder / "arm.urdf"
     ET.ElementTree(robot).write(path)
     return path
 
 
+def principal_frame(inertia: Inertia) -> tuple[Array, Array]:
+    """The frame (4, 4) in which an inertia is diagonal, and that diagonal."""
+    moments, axes = np.linalg.eigh(inertia.tensor)
+    frame = np.eye(4)
+    frame[:3, :3], frame[:3, 3] = axes * np.sign(np.linalg.det(axes)), inertia.centre
+    return frame, moments
+
+
 def _link(robot: ET.Element, index: int, segment: Segment, folder: Path) -> ET.Element:
     link = ET.SubElement(robot, "link", name=f"link{index}")
     inertial = ET.SubElement(link, "inertial")
     # PyBullet's own diagonalisation is coarse, so hand it the principal axes.
-    moments, axes = np.linalg.eigh(segment.inertia.tensor)
-    frame = np.eye(4)
-    frame[:3, :3], frame[:3, 3] = axes * np.sign(np.linalg.det(axes)), segment.inertia.centre
+    frame, moments = principal_frame(segment.inertia)
     _origin(inertial, frame)
-    ET.SubElement(inertial, "mass", value=_words([segment.inertia.mass]))
-    diagonal = dict(zip(("ixx", "iyy", "izz"), _words(moments).split(), strict=True))
+    ET.SubElement(inertial, "mass", value=words([segment.inertia.mass]))
+    diagonal = dict(zip(("ixx", "iyy", "izz"), words(moments).split(), strict=True))
     ET.SubElement(inertial, "inertia", diagonal, ixy="0", ixz="0", iyz="0")
     for number, hull in enumerate(segment.hulls):
         path = folder / f"hull{index}_{number}.obj"
@@ -51,17 +57,15 @@ def _joint(robot: ET.Element, index: int, joint: Joint) -> None:
     ET.SubElement(element, "parent", link=f"link{index}")
     ET.SubElement(element, "child", link=f"link{index + 1}")
     _origin(element, joint.origin)
-    ET.SubElement(element, "axis", xyz=_words(joint.axis))
-    limits = {
-        key: _words([getattr(joint, key)]) for key in ("lower", "upper", "effort", "velocity")
-    }
+    ET.SubElement(element, "axis", xyz=words(joint.axis))
+    limits = {key: words([getattr(joint, key)]) for key in ("lower", "upper", "effort", "velocity")}
     ET.SubElement(element, "limit", limits)
-    ET.SubElement(element, "dynamics", damping=_words([joint.damping]))
+    ET.SubElement(element, "dynamics", damping=words([joint.damping]))
 
 
 def _origin(parent: ET.Element, frame: Array) -> None:
     angles = Rotation.from_matrix(frame[:3, :3]).as_euler("xyz", suppress_warnings=True)
-    ET.SubElement(parent, "origin", xyz=_words(frame[:3, 3]), rpy=_words(angles))
+    ET.SubElement(parent, "origin", xyz=words(frame[:3, 3]), rpy=words(angles))
 
 
 def _mesh(parent: ET.Element, path: Path, vertices: Array, faces: Array) -> None:
@@ -71,5 +75,5 @@ def _mesh(parent: ET.Element, path: Path, vertices: Array, faces: Array) -> None
     ET.SubElement(ET.SubElement(parent, "geometry"), "mesh", filename=path.name)
 
 
-def _words(values: Iterable[float]) -> str:
+def words(values: Iterable[float]) -> str:
     return " ".join(repr(float(value)) for value in values)

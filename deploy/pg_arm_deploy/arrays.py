@@ -29,5 +29,33 @@ def map_arrays(constants: Constants, convert: Callable[[Array], Tensor]) -> Cons
     return dataclasses.replace(constants, **fields)
 
 
+def taken(values: Tensor, indices: Tensor, axis: int) -> Tensor:
+    """`take`, which exports as one node, and is faster on NumPy than indexing."""
+    if isinstance(values, np.ndarray):
+        return values.take(indices, axis)
+    return values[(*axis * [slice(None)], indices)]
+
+
+def packed(values: Tensor) -> Tensor:
+    """After axes have been moved, NumPy is slow until the memory follows them."""
+    return np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values
+
+
+def as_index(values: Tensor) -> Tensor:
+    xp = namespace(values)
+    return xp.astype(values, xp.int64)
+
+
+def as_float(values: Tensor) -> Tensor:
+    xp = namespace(values)
+    return xp.astype(values, xp.float32)
+
+
+def between(values: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
+    """`clip`, for bounds that are arrays."""
+    xp = namespace(values)
+    return xp.minimum(xp.maximum(values, lower), upper)
+
+
 def float32(values: Any) -> Array:
     return np.ascontiguousarray(values, dtype=np.float32)

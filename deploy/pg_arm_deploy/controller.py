@@ -1,20 +1,40 @@
 """An exported arm controller, one tick at a time."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.goals import Goal, checked, checked_goal
 from pg_arm_deploy.limiter import Limits
 from pg_arm_deploy.policy_file import PolicyFile
 
-INPUTS = ("joint_position", "goal_position", "state")
 OUTPUTS = ("joint_target", "next_state")
 LIMIT_KEYS = ("lower", "upper", "velocity_limit", "acceleration_limit", "effort_limit")
-MAX_GOAL = 100.0  # m
 MAX_READING = 1e4  # rad or m
+
+
+class Signals(NamedTuple):
+    """The first columns of the file's state, each (batch,).
+
+    Attributes:
+        begun: 1 from the first tick on.
+        error: From the tool, by the last reading, to its goal [m].
+        angle: Likewise [rad]; 0 in a task with no orientation.
+        blocked: 1 once the file has given the goal up, and holds still until it changes.
+        vetoed: 1 if the collision guard braked in place of the last step.
+        gap: The least room that the guard sees, beyond its margins [m].
+    """
+
+    begun: Array
+    error: Array
+    angle: Array
+    blocked: Array
+    vetoed: Array
+    gap: Array
 
 
 class Controller:
@@ -22,57 +42,68 @@ class Controller:
 
     Attributes:
         joint_names: The order of the joints in every array.
+        tolerance: The distance [m] that counts as there.
+        goal_shapes: The inputs that the task uses, without their batch axis.
         state: The file's own memory; None before the first tick.
     """
 
     def __init__(self, policy: str | Path | PolicyFile) -> None:
         self.file = policy if isinstance(policy, PolicyFile) else PolicyFile(policy)
-        shapes = {tensor.name: tensor.shape for tensor in self.file.session.get_inputs()}
+        shapes = {tensor.name: tuple(tensor.shape[1:]) for tensor in self.file.session.get_inputs()}
         metadata = self.file.metadata
-        if shapes.keys() != set(INPUTS):
+        if "state" not in shapes:
             raise PgArmError(f"{self.file.path} is a policy for {metadata.get('env')}, not an arm.")
         try:
-            self.joint_names = list[str](metadata["joint_names"])
-            self.control_hz = int(metadata["control_hz"])
+            self.joint_names, self.task = list[str](metadata["joint_names"]), str(metadata["task"])
+            self.control_hz, self.tolerance = int(metadata["control_hz"]), metadata["tolerance"]
             per_joint = np.array([metadata[key] for key in ("home", *LIMIT_KEYS)], float)
-            self.home, *limits = per_joint.reshape(-1, shapes["joint_position"][1])
+            self.home, *limits = per_joint.reshape(-1, *shapes["joint_position"])
             self.limits = Limits(*limits)
         except (KeyError, TypeError, ValueError) as error:
             raise PgArmError(f"{self.file.path} has damaged metadata: {error}.") from None
-        self._state_size = shapes["state"][1]
+        self.goal_shapes = {name: shapes[name] for name in Goal._fields if name in shapes}
+        (self._state_size,) = shapes["state"]
         self.state: Array | None = None
 
     def reset(self) -> None:
         """Begin again. The arm must be at rest at the next tick."""
         self.state = None
 
-    def step(self, joint_position: ArrayLike, goal_position: ArrayLike) -> Array:
-        """The joint target for the coming tick.
+    def step(
+        self,
+        joint_position: ArrayLike,
+        goal_position: ArrayLike,
+        goal_orientation: ArrayLike | None = None,
+        obstacles: ArrayLike | None = None,
+    ) -> Array:
+        """The joint target for the coming tick. Each argument may have a batch axis first.
 
         Args:
-            joint_position: Measured, (joints,) or (batch, joints) [rad or m].
-            goal_position: In the URDF's root frame, (3,) or (batch, 3) [m].
+            joint_position: Measured, (joints,) [rad or m]. The others are as in `Goal`.
         """
-        position = _checked("joint position", joint_position, len(self.home), MAX_READING)
-        goal = checked_goal(goal_position)
+        position = checked("joint_position", joint_position, len(self.home), MAX_READING)
+        feed = self.checked(Goal(goal_position, goal_orientation, obstacles), len(position))
         state = self.state
         if state is None:
-            self._require_in_range(position)
+            self.require_in_range(position)
             state = np.zeros((len(position), self._state_size), np.float32)
-        if not len(position) == len(goal) == len(state):
-            raise PgArmError(
-                f"Got {len(position)} positions and {len(goal)} goals for {len(state)} arms."
-            )
-        feed = dict(zip(INPUTS, (position, goal, state), strict=True))
+        if len(position) != len(state):
+            raise PgArmError(f"Got {len(position)} positions for {len(state)} arms.")
+        feed["joint_position"], feed["state"] = position, state
         target, self.state = self.file.session.run(OUTPUTS, feed)
         return np.asarray(target[0] if np.ndim(joint_position) == 1 else target)
 
-    @property
-    def error(self) -> Array:
-        """Each arm's distance from its goal at the last tick's reading, (batch,) [m]."""
-        return np.full(1, np.nan) if self.state is None else self.state[:, 1]
+    def checked(self, goal: Goal, arms: int = 1) -> dict[str, Array]:
+        """`goal` as the file's inputs, if it is one that the file can take."""
+        return checked_goal(goal, self.goal_shapes, self.task, arms)
 
-    def _require_in_range(self, position: Array) -> None:
+    @property
+    def signals(self) -> Signals:
+        """As of the last tick; NaN before the first."""
+        state = np.full((1, self._state_size), np.nan) if self.state is None else self.state
+        return Signals(*state[:, : len(Signals._fields)].T)
+
+    def require_in_range(self, position: Array) -> None:
         lower, upper = self.limits.lower, self.limits.upper
         outside = (position < lower.astype(np.float32)) | (position > upper.astype(np.float32))
         for row, joint in np.argwhere(outside):
@@ -80,16 +111,3 @@ class Controller:
                 f"Joint '{self.joint_names[joint]}' starts at {position[row, joint]:.4f}, "
                 f"outside its limits of {lower[joint]:.4f} to {upper[joint]:.4f}."
             )
-
-
-def checked_goal(goal_position: ArrayLike) -> Array:
-    return _checked("goal", goal_position, 3, MAX_GOAL)
-
-
-def _checked(name: str, values: ArrayLike, width: int, bound: float) -> Array:
-    array = np.array(values, float, ndmin=2)
-    if array.ndim != 2 or array.shape[1] != width or not array.size:
-        raise PgArmError(f"The {name} needs {width} numbers; its shape is {np.shape(values)}.")
-    if not np.abs(array).max() <= bound:
-        raise PgArmError(f"The {name} must be finite and within ±{bound:g}; got {array.squeeze()}.")
-    return array.astype(np.float32)

@@ -1,7 +1,7 @@
 """From a torch module to one self-contained ONNX file. The runtime never imports this module."""
 
+import io
 import json
-import logging
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -12,6 +12,8 @@ import torch
 
 from pg_arm_deploy.files import replacing
 from pg_arm_deploy.policy_file import FORMAT_VERSION, METADATA_KEY, PolicyFile
+
+OPSET = 17
 
 
 def export_module(
@@ -47,16 +49,17 @@ def export_module(
 def _traced(
     module: torch.nn.Module, example: Mapping[str, torch.Tensor], outputs: Sequence[str]
 ) -> onnx.ModelProto:
-    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    batch = torch.export.Dim("batch")
+    """By torch's tracer, which takes a tenth of the time of its newer exporter."""
+    buffer = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
+        torch.onnx.export(
             module.eval(),
             tuple(example.values()),
+            buffer,  # type: ignore[arg-type]
             input_names=list(example),
             output_names=list(outputs),
-            dynamic_shapes=tuple({0: batch} for _ in example),
-            verbose=False,
+            dynamic_axes={name: {0: "batch"} for name in (*example, *outputs)},
+            opset_version=OPSET,
+            dynamo=False,
         )
-    assert program is not None
-    return program.model_proto
+    return onnx.load_from_string(buffer.getvalue())

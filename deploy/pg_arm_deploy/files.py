@@ -31,6 +31,16 @@ def write_file(path: Path, content: bytes | memoryview) -> None:
         draft.write_bytes(content)
 
 
+def require_writable(name: str | Path, *suffixes: str) -> Path:
+    """To refuse a bad name before the work, not after it."""
+    path = Path(name).expanduser()
+    if path.suffix.lower() not in suffixes:
+        raise PgArmError(f"{path} must end in {' or '.join(suffixes)}.")
+    if not os.access(path.parent, os.W_OK):
+        raise PgArmError(f"Cannot write {path}: its folder is missing or read-only.")
+    return path
+
+
 def require_format(path: Path, found: object, supported: int) -> None:
     if not isinstance(found, int) or found < 1:
         raise PgArmError(f"{path} has no valid format version, so pg_arm did not write it.")

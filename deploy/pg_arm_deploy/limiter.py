@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
+from pg_arm_deploy.arrays import Array, Tensor, between, float32, namespace
 from pg_arm_deploy.errors import PgArmError
 
 # Planning to brake a little gently leaves room to make up for rounding on the way.
@@ -60,7 +60,7 @@ class Limiter:
         return cls(*map(float32, (*bounds, max_step, max_change, BRAKING_SHARE * max_change)))
 
     def within_range(self, position: Tensor) -> Tensor:
-        return _between(position, self.lower, self.upper)
+        return between(position, self.lower, self.upper)
 
     def next_command(self, command: Tensor, last_step: Tensor, wanted_step: Tensor) -> Tensor:
         """The command nearest to `command + wanted_step` that keeps every limit, now and later.
@@ -74,11 +74,11 @@ class Limiter:
         room = xp.stack([command - self.lower, self.upper - command])
         longest = xp.minimum(braking_step(room, self.deceleration), self.max_step)
         step = xp.where(xp.isnan(wanted_step), 0.0, wanted_step)
-        step = _between(step, -longest[0], longest[1])
-        step = _between(step, last_step - self.max_change, last_step + self.max_change)
+        step = between(step, -longest[0], longest[1])
+        step = between(step, last_step - self.max_change, last_step + self.max_change)
         return self.within_range(command + step)
 
-
-def _between(values: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
-    xp = namespace(values)
-    return xp.minimum(xp.maximum(values, lower), upper)
+    def braked(self, command: Tensor, last_step: Tensor) -> Tensor:
+        """The next command on the quickest way to rest."""
+        slowing = between(last_step, -self.max_change, self.max_change)
+        return self.within_range(command + (last_step - slowing))

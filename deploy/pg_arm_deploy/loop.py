@@ -1,128 +1,140 @@
-"""The real-time loop: read, infer, send, sleep; and brake, however it ends."""
+"""The real-time loop, as its users meet it."""
 
-import contextlib
-import math
 import signal
 import threading
-import time
-from array import array
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import Literal
-
-import numpy as np
-from numpy.typing import ArrayLike
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, Self
 
 from pg_arm_deploy.checks import require
-from pg_arm_deploy.controller import Controller, checked_goal
+from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.driver import Driver
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.link import Link
-from pg_arm_deploy.ticker import Ticker
+from pg_arm_deploy.flight import Flight
+from pg_arm_deploy.mission import Aim, Mission, Status
+from pg_arm_deploy.options import LoopOptions
+from pg_arm_deploy.report import RunReport
 
-MAX_LATENESS = 0.25  # s; by then the arm has stopped, and must not be sent on at speed
+
+class Terminated(SystemExit):
+    """SIGTERM came while a loop was running."""
 
 
-@dataclass(frozen=True)
-class RunReport:
-    """How a run went.
+class Loop:
+    """Steers an arm in the background for as long as its `with` block lasts, then brakes it.
 
-    Attributes:
-        cause: What went wrong, if `ending` is a fault.
-        at_rest: Whether the commands were brought to a standstill.
-        final_error_mm: From the last good reading to the goal.
-        latency_ms: From asking for a reading to having its target: p50, p95, p99 and max.
+    The arm must be at rest. In the main thread, Ctrl-C and SIGTERM leave the block; further
+    signals wait until the arm has stopped.
+
+    Args:
+        goals: Visited in turn. Each is a point, a `Goal`, or a function of the seconds run.
+        is_done: Ends the run early; it is given the seconds run and the status.
+
+    Raises:
+        PgArmError: If the run cannot begin. Nothing has been sent then.
     """
 
-    ending: Literal["finished", "interrupted", "fault"]
-    cause: str | None
-    at_rest: bool
-    ticks: int
-    seconds: float
-    final_error_mm: float | None
-    latency_ms: dict[str, float]
-    missed_deadlines: int
+    def __init__(
+        self,
+        controller: Controller,
+        driver: Driver,
+        *goals: Aim,
+        options: LoopOptions | None = None,
+        is_done: Callable[[float, Status], bool] = lambda *_: False,
+    ) -> None:
+        self._mission = Mission(controller, goals)
+        self._setup = (controller, driver, self._mission, options or LoopOptions())
+        self._is_done, self._leaving = is_done, False
+        self._handlers: dict[int, Any] = {}
+
+    def __enter__(self) -> Self:
+        self._flight = Flight(*self._setup, lambda seconds: self._is_done(seconds, self.status))
+        self._watchdog = ThreadPoolExecutor(1, "pg_arm watchdog")
+        self._leaving = True  # No signal may raise before the block is there to brake.
+        if threading.current_thread() is threading.main_thread():
+            numbers = (signal.SIGINT, signal.SIGTERM)
+            self._handlers = {number: signal.signal(number, self._on_signal) for number in numbers}
+        self._report: Future[RunReport] = self._watchdog.submit(self._flight.fly)
+        self._leaving = False
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        self._leaving = True
+        self._flight.end("interrupted" if kind else "finished", "The caller ended the run.")
+        self._watchdog.shutdown()
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    @property
+    def status(self) -> Status:
+        return self._mission.status
+
+    def set_goal(self, goal: Aim) -> None:
+        """From any thread, at any rate. A goal that is refused raises here, and changes nothing."""
+        self._mission.follow([goal])
+
+    def follow(self, waypoints: Sequence[Aim]) -> None:
+        """Stop at each in turn. The status is `moving` until the last, or until one is blocked."""
+        self._mission.follow(waypoints)
+
+    def wait(self, timeout: float | None = None) -> Status:
+        """Until the arm is no longer `moving`, or for `timeout` seconds."""
+        return self._mission.wait(timeout)
+
+    def stop(self) -> None:
+        """From any thread: brake, and end the run."""
+        self._flight.end("interrupted", "The caller stopped the run.")
+
+    def report(self) -> RunReport:
+        """Waits for the run to end."""
+        return self._report.result()
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self._flight.end("interrupted", f"It received {signal.Signals(number).name}.")
+        if not self._leaving:
+            self._leaving = True
+            raise KeyboardInterrupt if number == signal.SIGINT else Terminated(128 + number)
 
 
 def run_loop(
     controller: Controller,
     driver: Driver,
-    goal: ArrayLike | Callable[[float], ArrayLike],
-    seconds: float = 6.0,
-    stop: threading.Event | None = None,
+    *goals: Aim,
+    seconds: float | None = None,
+    options: LoopOptions | None = None,
+    beside: Callable[[Loop], None] | None = None,
 ) -> RunReport:
-    """Steer an arm that is at rest towards `goal`, then leave it holding still.
+    """Run a `Loop` to its end, which Ctrl-C and SIGTERM bring early.
 
     Args:
-        goal: A point in the root frame [m], or a function of the seconds run that gives one.
-        seconds: How long to run; `math.inf` runs until stopped.
-        stop: Set it to end the run, as Ctrl-C and SIGTERM do in the main thread.
-
-    Raises:
-        PgArmError: If the run cannot begin. Nothing has been sent then.
+        seconds: How long to run; by default, until the last goal is reached or one is blocked.
+        beside: Runs in a thread of its own, and may change the goals. The run waits for it.
     """
-    require(seconds > 0, "seconds", seconds, "above 0")
-    goal_at = goal if callable(goal) else lambda _: goal
-    link = _rehearsed_link(controller, driver, goal_at(0.0))
+    require(seconds is None or seconds > 0, "seconds", seconds, "above 0")
 
-    latencies, cause = array("f"), None
-    with _stop_requests(stop) as is_stopped:
-        ticker = Ticker(controller.control_hz)
+    def accompany() -> None:
         try:
-            while not is_stopped() and ticker.tick < seconds * controller.control_hz:
-                began = time.perf_counter()
-                target = controller.step(link.read(), goal_at(ticker.elapsed()))
-                latencies.append(time.perf_counter() - began)
-                link.send(target)
-                if (lateness := ticker.wait()) > MAX_LATENESS:
-                    raise PgArmError(f"The loop stalled for {lateness:.2f} s.")
-        except Exception as error:  # A driver can fail in any way; the arm must stop in all.
-            cause = _described(error)
-        finally:
-            at_rest = link.brake(ticker)
+            if beside:
+                beside(loop)
+        except Exception as error:
+            failures.append(error)
 
-    error_mm = 1e3 * float(controller.error[0])
-    percentiles = 1e3 * np.percentile(latencies or [0], [50, 95, 99, 100])
-    return RunReport(
-        ending="fault" if cause or not at_rest else "interrupted" if is_stopped() else "finished",
-        cause=cause or (None if at_rest else "The driver refused the braking commands."),
-        at_rest=at_rest,
-        ticks=len(latencies),
-        seconds=ticker.elapsed(),
-        final_error_mm=error_mm if math.isfinite(error_mm) else None,
-        latency_ms=dict(zip(("p50", "p95", "p99", "max"), percentiles.tolist(), strict=True)),
-        missed_deadlines=ticker.missed,
-    )
+    def is_done(elapsed: float, status: Status) -> bool:
+        for failure in failures:
+            raise failure
+        if seconds:
+            return elapsed >= seconds
+        return companion.ident is not None and not companion.is_alive() and status.state != "moving"
 
-
-def _rehearsed_link(controller: Controller, driver: Driver, goal: ArrayLike) -> Link:
-    """Run one tick without sending it. That finds bad input, and warms onnxruntime up."""
-    checked_goal(goal)
+    failures: list[Exception] = []
+    companion = threading.Thread(target=accompany, name="pg_arm goals", daemon=True)
+    loop = Loop(controller, driver, *goals, options=options, is_done=is_done)
+    entered = False
     try:
-        link = Link(driver, controller)
-        controller.reset()
-        controller.step(link.read(), goal)
-    except Exception as error:
-        raise PgArmError(_described(error)) from error
-    controller.reset()
-    return link
-
-
-def _described(error: Exception) -> str:
-    return str(error) if isinstance(error, PgArmError) else f"{type(error).__name__}: {error}"
-
-
-@contextlib.contextmanager
-def _stop_requests(stop: threading.Event | None) -> Iterator[Callable[[], bool]]:
-    """Only note Ctrl-C and SIGTERM, so that not even a second one cuts the braking short."""
-    in_main_thread = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    received: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda n, _: received.append(n)) for number in numbers
-    }
-    try:
-        yield lambda: bool(received or (stop and stop.is_set()))
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+        with loop:
+            entered = True
+            companion.start()
+            loop.report()
+    except (KeyboardInterrupt, Terminated):
+        if not entered:
+            raise
+    return loop.report()

@@ -1,6 +1,7 @@
 """An exported file, opened in onnxruntime."""
 
 import json
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ class PolicyFile:
 
     Attributes:
         metadata: What the file says of itself.
+        digest: The SHA-256 of its bytes.
         attachments: Every metadata entry as text, by key.
     """
 
@@ -31,7 +33,9 @@ class PolicyFile:
             raise PgArmError(f"{self.path} is missing.{hint}")
         if self.path.stat().st_size > MAX_BYTES:
             raise PgArmError(f"{self.path} is over {MAX_BYTES // 10**6} MB, so it is no policy.")
-        self.session = _open_session(self.path)
+        # From bytes, a model cannot pull in other files as external weights.
+        model = self.path.read_bytes()
+        self.session, self.digest = _open_session(model, self.path), sha256(model).hexdigest()
         self.attachments: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
         try:
             self.metadata: dict[str, Any] = dict(json.loads(self.attachments[METADATA_KEY]))
@@ -40,12 +44,10 @@ class PolicyFile:
         require_format(self.path, self.metadata.get("format_version"), FORMAT_VERSION)
 
 
-def _open_session(path: Path) -> Any:
+def _open_session(model: bytes, path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # More would spin on other cores, and gain nothing.
     options.log_severity_level = 4
-    # From bytes, a model cannot pull in other files as external weights.
-    model = path.read_bytes()
     try:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base.

@@ -3,6 +3,8 @@
 import math
 import time
 
+GRACE = 0.5  # of a period, by which a deadline may have passed and still be met
+
 
 class Ticker:
     """Deadlines are counted from the start, so lateness never adds up.
@@ -22,7 +24,7 @@ class Ticker:
         Deadlines that have passed are skipped: catching up would send commands in a burst.
         """
         due = self.tick + 1
-        self.tick = max(due, math.ceil(self.elapsed() / self._period))
+        self.tick = max(due, math.ceil(self.elapsed() / self._period - GRACE))
         self.missed += self.tick - due
         time.sleep(max(0.0, self.tick * self._period - self.elapsed()))
         return self.elapsed() - due * self._period

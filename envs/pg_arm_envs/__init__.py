@@ -2,8 +2,12 @@
 
 import gymnasium
 
-gymnasium.register(
-    "PgArm/Reach-v0",
-    entry_point="pg_arm_envs.gym_env:ReachEnv",
-    vector_entry_point="pg_arm_envs.gym_env:ReachVectorEnv",
-)
+from pg_arm_envs import tasks
+
+for _task in tasks.names():
+    gymnasium.register(
+        f"PgArm/{_task.title()}-v0",
+        entry_point="pg_arm_envs.gym_env:ArmEnv",
+        vector_entry_point="pg_arm_envs.gym_env:ArmVectorEnv",
+        kwargs={"task": _task},
+    )

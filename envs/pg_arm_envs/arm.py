@@ -8,7 +8,7 @@ import numpy as np
 from pg_arm_assets.description import Description
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.limiter import Limits
-from pg_arm_envs.control.proximity import Probes
+from pg_arm_envs.control.shapes import GuardShapes
 from pg_arm_envs.rig import Rig
 
 FORMAT_VERSION = 1
@@ -23,8 +23,9 @@ class Arm:
         reach: How far the tool gets from the first joint [m]. Lengths in the task scale with it.
         ignored_pairs: Parts of the rig that overlap by design, and so never count as colliding.
         snug_pairs: Parts that are close by design, and count only when they touch.
-        probes: The distances that warn of a collision.
-        goals: Reachable points (count, 3) spread over the cell's goal region, if it has one.
+        guarded: What the collision guard keeps apart.
+        spare_payload: Mass that the limits allow for, on top of the cell's payload [kg].
+        goal_poses: Free poses with the tool spread over the cell's goal region, if it has one.
         notes: What was assumed or found wanting, in words for the user.
     """
 
@@ -36,8 +37,9 @@ class Arm:
     reach: float
     ignored_pairs: list[tuple[int, int]]
     snug_pairs: list[tuple[int, int]]
-    probes: Probes
-    goals: Array | None
+    guarded: GuardShapes
+    spare_payload: float
+    goal_poses: Array | None
     notes: list[str]
     format_version: int = FORMAT_VERSION
 

@@ -1,42 +1,96 @@
 """Starts and goals: fresh ones over the joints' whole range, or those of past failures."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pg_arm_deploy.arrays import Array
+from pg_arm_deploy.arrays import Array, float32
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.guard import Guard
 from pg_arm_envs.control.kinematics import Kinematics
+from pg_arm_envs.control.task import Cases, Task
 from pg_arm_envs.sim.clearance import Clearance
 from pg_arm_envs.survey.poses import Poses
-from pg_arm_envs.tasks.reach import draw_goals
 
 REMEMBERED_FAILURES = 512
-REACH_COPIES = 32
+MEASURED_SPHERES = 6
 
 
 class Draws:
-    def __init__(self, arm: Arm, replay_share: float = 0.0) -> None:
-        self._arm, self._replay_share = arm, replay_share
-        clearance = Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)
-        kinematics = Kinematics.of(arm.description)
-        self.poses = Poses(clearance, kinematics, arm.limits.lower, arm.limits.upper)
-        self._failures: Array = np.zeros((0, len(arm.home) + 3))
+    """The cases of `task`, each with its `start`.
 
-    def draw(self, rng: np.random.Generator, count: int) -> tuple[Array, Array, Array]:
-        """Starts (count, joints), goals (count, 3), and which of them repeat a failure."""
-        replayed = rng.random(count) < self._replay_share * bool(len(self._failures))
-        cases, fresh = np.empty((count, self._failures.shape[1])), count - int(replayed.sum())
-        cases[replayed] = rng.choice(self._failures, count - fresh)
-        cases[~replayed, :-3] = self.poses.draw(rng, fresh)
-        cases[~replayed, -3:] = draw_goals(self._arm, self.poses, rng, fresh)
-        return cases[:, :-3], cases[:, -3:], replayed
+    Args:
+        span: Draw poses from this middle share of each joint's range.
+        replay_share: The share of cases that repeat a failed one.
+        stock: Draw at least this many at a time, which is quicker.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        task: Task,
+        max_obstacles: int = 0,
+        span: float = 1.0,
+        replay_share: float = 0.0,
+        stock: int = 1,
+    ) -> None:
+        self.arm, self.task, self.max_obstacles = arm, task, max_obstacles
+        self._replay_share, self._stock_size = replay_share, stock
+        clearance = Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)
+        lower, upper = arm.limits.lower, arm.limits.upper
+        margin = (1 - span) / 2 * (upper - lower)
+        self.poses = Poses(
+            clearance, Kinematics.of(arm.description), lower + margin, upper - margin
+        )
+        self._stock = self._failures = rows_of(self.fresh(np.random.default_rng(0), 1), slice(0))
+
+    def fresh(self, rng: np.random.Generator, count: int) -> Cases:
+        starts = self.poses.draw(rng, count)
+        drawn = self.task.draw(self, rng, starts)
+        return {"start": starts} | {name: float32(column) for name, column in drawn.items()}
+
+    def draw(self, rng: np.random.Generator, count: int) -> tuple[Cases, Array]:
+        """`count` cases, and which of them repeat a failure."""
+        failures = len(self._failures["start"])
+        repeats = int(rng.binomial(count, self._replay_share)) if failures else 0
+        new = count - repeats
+        if (short := new - len(self._stock["start"])) > 0:
+            self._stock = _joined(self._stock, self.fresh(rng, max(short, self._stock_size)))
+        taken, self._stock = (
+            rows_of(self._stock, slice(new)),
+            rows_of(self._stock, slice(new, None)),
+        )
+        repeated = rows_of(self._failures, rng.integers(max(failures, 1), size=repeats))
+        return _joined(taken, repeated), np.arange(count) >= new
+
+    def discard_stock(self) -> None:
+        """So that the next cases depend on the next random numbers alone."""
+        self._stock = rows_of(self._stock, slice(0))
+
+    def remember(self, failed: Cases) -> None:
+        if self._replay_share:
+            failures = _joined(self._failures, failed)
+            self._failures = rows_of(failures, slice(-REMEMBERED_FAILURES, None))
+
+    def goal_poses(self, rng: np.random.Generator, count: int) -> Array:
+        """Free poses, with the tool in the cell's goal region if there is one."""
+        if self.arm.goal_poses is None:
+            return self.poses.draw(rng, count)
+        return np.asarray(rng.choice(self.arm.goal_poses, count))
+
+    def room_around(self, poses: Array, spheres: Array) -> Array:
+        """At least how far `poses` are from `spheres` (count, MEASURED_SPHERES, 4) [m]."""
+        guard = self._guard
+        placement, radius = guard.place(guard.kinematics.frames(float32(poses)), float32(spheres))
+        gaps = (guard.separation.settle(placement, 3).gap - radius)[len(self.arm.guarded.pairs) :]
+        return np.asarray(gaps.reshape(MEASURED_SPHERES, -1, len(poses)).min(axis=1).T)
 
     def checked_starts(self, starts: ArrayLike) -> Array:
         """A user's start or starts, (count, joints), if they are within range and free."""
-        array, limits = np.array(starts, float, ndmin=2), self._arm.limits
+        array, limits = np.array(starts, float, ndmin=2), self.arm.limits
         fits = array.shape[1:] == limits.lower.shape
         if not (fits and np.all((limits.lower <= array) & (array <= limits.upper))):
             raise PgArmError(
@@ -46,24 +100,23 @@ class Draws:
             raise PgArmError(f"The arm collides at the start {array.squeeze()}.")
         return array
 
-    def require_reachable(self, goal: Array) -> None:
-        attempts = np.tile(goal, (REACH_COPIES, 1))
-        if not self.poses.can_reach(np.random.default_rng(0), attempts, self._arm.reach).any():
-            raise PgArmError(
-                f"The goal ({', '.join(f'{x:g}' for x in goal)}) is out of reach or blocked. Goals "
-                f"are in metres from the root frame, and this arm reaches {self._arm.reach:.2f} m."
-            )
-
-    def remember(self, starts: Array, goals: Array) -> None:
-        if self._replay_share and len(starts):
-            failures = np.vstack([self._failures, np.hstack([starts, goals])])
-            self._failures = failures[-REMEMBERED_FAILURES:]
-
     def snapshot(self) -> dict[str, Any]:
-        return {"failures": self._failures.copy()}
+        return {"failures": self._failures, "stock": self._stock}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        self._failures = np.array(snapshot["failures"])
+        self._failures, self._stock = snapshot["failures"], snapshot["stock"]
 
     def close(self) -> None:
         self.poses.clearance.close()
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard.of(self.arm, self.task.control_hz, MEASURED_SPHERES)
+
+
+def rows_of(cases: Cases, rows: Array | slice) -> Cases:
+    return {name: column[rows] for name, column in cases.items()}
+
+
+def _joined(first: Cases, second: Cases) -> Cases:
+    return {name: np.concatenate([first[name], second[name]]) for name in first}

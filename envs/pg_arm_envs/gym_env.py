@@ -12,8 +12,8 @@ from gymnasium.vector.utils import batch_space
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.checks import require_one_of
-from pg_arm_deploy.controller import checked_goal
 from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.goals import Goal, checked_goal
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import OBSERVATION_BOUND
 from pg_arm_envs.episodes import Episodes
@@ -22,12 +22,13 @@ from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.view.env_view import EnvView
 
 RENDER_MODES = ["rgb_array", "human"]
+OPTIONS = {"goal": "goal_position", "orientation": "goal_orientation", "obstacles": "obstacles"}
 
 
-class _Reaching:
+class _Episodic:
     """What the two environments share.
 
-    Keywords are `robot`, which may be an `Arm` too, and the other fields of `RobotSettings`
+    Keywords are `task`, `robot`, which may be an `Arm` too, and the other fields of `RobotSettings`
     and `EnvSettings`.
     """
 
@@ -35,6 +36,7 @@ class _Reaching:
 
     def _open(self, count: int, workers: int, render_mode: str | None, **keywords: Any) -> None:
         require_one_of("render_mode", render_mode, [None, *RENDER_MODES])
+        self.task: str = keywords.pop("task", "reach")
         names = [
             [f.name for f in dataclasses.fields(kind)] for kind in (RobotSettings, EnvSettings)
         ]
@@ -44,7 +46,7 @@ class _Reaching:
         settings, given = EnvSettings(**of_env), of_robot.get("robot")
         robot = None if isinstance(given, Arm) else RobotSettings(**of_robot)
         self.arm: Arm = load_arm(robot) if robot else of_robot["robot"]
-        self.episodes = Episodes(self.arm, settings, count, workers)
+        self.episodes = Episodes(self.arm, self.task, settings, count, workers)
         self.observation_parts = self.episodes.observation_parts
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": settings.control_hz}
@@ -55,25 +57,30 @@ class _Reaching:
         return Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,)), Box(-1, 1, self.arm.home.shape)
 
     def _begin(self, rng: np.random.Generator, options: dict[str, Any] | None) -> Array:
-        """Reset every arm. `options` may fix the `start` and the `goal`."""
-        episodes, rows = self.episodes, np.arange(self.episodes.count)
-        start, goal, _ = episodes.draws.draw(rng, len(rows))
-        for name, value in (options or {}).items():
-            require_one_of("A reset option", name, ("start", "goal"))
-            if name == "goal":
-                goal[:] = checked_goal(value)
-            else:
-                start[:] = episodes.draws.checked_starts(value)
+        """Reset every arm. `options` may fix the `start`, and any of OPTIONS."""
+        episodes, options = self.episodes, options or {}
+        episodes.draws.discard_stock()
+        cases = episodes.draws.fresh(rng, episodes.count)
+        for name in options:
+            require_one_of("A reset option", name, ("start", *OPTIONS))
+        if "start" in options:
+            cases["start"][:] = episodes.draws.checked_starts(options["start"])
+        if given := {OPTIONS[name]: value for name, value in options.items() if name != "start"}:
+            if episodes.law.task.moving:
+                raise PgArmError(f"The task '{self.task}' draws its own path; only fix its start.")
+            goal = Goal(**{name: cases[name] for name in episodes.law.task.inputs} | given)
+            inputs = checked_goal(goal, episodes.law.input_shapes, self.task, episodes.count)
+            cases |= inputs
         self._view.clear()
-        return episodes.begin(rows, start, goal)
+        return episodes.begin(np.arange(episodes.count), cases, rng)
 
     def _release(self) -> None:
         self.episodes.close()
         self._view.close()
 
 
-class ReachEnv(_Reaching, gymnasium.Env[Array, Array]):
-    """One arm that reaches for a point."""
+class ArmEnv(_Episodic, gymnasium.Env[Array, Array]):
+    """One arm."""
 
     metadata: ClassVar = {"render_modes": RENDER_MODES, "render_fps": 30}  # type: ignore[misc]
 
@@ -104,7 +111,7 @@ class ReachEnv(_Reaching, gymnasium.Env[Array, Array]):
         self._release()
 
 
-class ReachVectorEnv(_Reaching, VectorEnv[Array, Array, Array]):
+class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
     """Many arms, stepped together.
 
     Args:
@@ -113,7 +120,7 @@ class ReachVectorEnv(_Reaching, VectorEnv[Array, Array, Array]):
         max_episode_steps: In place of `episode_seconds`.
     """
 
-    metadata: ClassVar = ReachEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
+    metadata: ClassVar = ArmEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
     def __init__(
         self,

@@ -1,15 +1,29 @@
-"""An exported controller on simulated arms, in PyBullet's stock physics."""
+"""An exported controller on simulated arms, in stock physics."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.controller import Signals
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.kinematics import Kinematics
-from pg_arm_envs.sim.fleet import Fleet
+from pg_arm_envs.control.task import Goal, spheres_of
+from pg_arm_envs.settings import NO_DISTURBANCES, Disturbances, Simulator
+from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.sim.world import Physics
+
+
+class Steering(Protocol):
+    """A `Controller`, or something that stands in for one."""
+
+    control_hz: int
+
+    @property
+    def signals(self) -> Signals: ...
+
+    def reset(self) -> None: ...
+
+    def step(self, joint_position: Any, /, *values: Any, **goal: Any) -> Array: ...
 
 
 class Tick(NamedTuple):
@@ -18,50 +32,37 @@ class Tick(NamedTuple):
     reading: Array
     command: Array
     position: Array
-    tool: Array
     collided: Array
-
-
-class ServoArms:
-    """Arms that follow joint targets, from rest at `starts` (arms, joints)."""
-
-    def __init__(self, arm: Arm, starts: Array, control_hz: int, workers: int = 1) -> None:
-        self._fleet, self._physics = Fleet(arm, len(starts), workers), Physics(control_hz)
-        self.place(starts)
-
-    def place(self, starts: Array) -> None:
-        self.position, self._command, self._velocity = starts, starts, np.zeros_like(starts)
-        self._placed = np.ones(len(starts), bool)
-
-    def follow(self, command: Array) -> Array:
-        """Simulate one tick; return which arms touched something."""
-        self.position, self._velocity, collided = self._fleet.tick(
-            self._physics, self._command, command, self._placed, self.position, self._velocity
-        )
-        self._command, self._placed = command, np.zeros_like(self._placed)
-        return collided
-
-    def close(self) -> None:
-        self._fleet.close()
 
 
 class Playback:
     """`count` arms under one controller."""
 
-    def __init__(self, controller: Controller, arm: Arm, count: int, workers: int = 1) -> None:
-        self._controller, self._kinematics = controller, Kinematics.of(arm.description)
-        self._arms = ServoArms(arm, np.tile(arm.home, (count, 1)), controller.control_hz, workers)
+    def __init__(
+        self,
+        controller: Steering,
+        arm: Arm,
+        count: int,
+        disturbances: Disturbances = NO_DISTURBANCES,
+        workers: int = 1,
+        simulator: Simulator = "pybullet",
+    ) -> None:
+        self._controller, self._limits = controller, arm.limits
+        physics = Physics(controller.control_hz)
+        self._plant = Plant(arm, count, physics, disturbances, workers, simulator)
 
-    def begin(self, starts: Array) -> None:
-        self._arms.place(starts)
+    def begin(self, starts: Array, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._plant.place(slice(None), starts, rng)
+        # Noise can put a first reading past a limit, which the controller would refuse.
+        self._plant.reading = self._plant.reading.clip(self._limits.lower, self._limits.upper)
         self._controller.reset()
 
-    def tick(self, goals: Array) -> Tick:
-        reading = self._arms.position
-        command = self._controller.step(reading, goals)
-        collided = self._arms.follow(command)
-        position = self._arms.position
-        return Tick(reading, command, position, self._kinematics.tool_position(position), collided)
+    def tick(self, goal: Goal) -> Tick:
+        reading = self._plant.reading
+        command = self._controller.step(reading, **goal)
+        collided = self._plant.follow(command, spheres_of(goal), self._rng)
+        return Tick(reading, command, self._plant.position.copy(), collided)
 
     def close(self) -> None:
-        self._arms.close()
+        self._plant.close()

@@ -1,13 +1,26 @@
 """Settings of the environments."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from pg_arm_deploy.checks import require, require_one_of
 
 ActionMode = Literal["scaled", "step", "absolute"]
-STOCK_HZ = 240  # PyBullet's own rate
+Simulator = Literal["pybullet", "mujoco"]
+SIMULATORS = ("pybullet", "mujoco")
+MAX_OBSTACLES = 32
+Range = tuple[float, float]
+STOCK_HZ, STOCK_GAIN = 240, 0.1  # PyBullet's own
+_DISTURBANCE_BOUNDS = {
+    "delay_ms": (0, 500),
+    "jitter_ms": (0, 100),
+    "noise": (0, 0.05),
+    "resolution": (0, 0.05),
+    "gain": (0.01, 1),
+    "payload": (0, 10_000),
+    "dropped": (0, 0.9),
+}
 CONTROL_RATES = (20, 24, 30, 40, 48, 60, 80, 120)
 
 
@@ -32,6 +45,40 @@ class RewardWeights:
 
 
 @dataclass(frozen=True)
+class Disturbances:
+    """What a real arm adds. Each episode draws each of these from its lowest to its highest."""
+
+    delay_ms: Range = (0.0, 100.0)
+    """How late commands reach the servos."""
+    jitter_ms: Range = (0.0, 10.0)
+    """Up to this much more, drawn anew at each tick."""
+    noise: Range = (0.0, 5e-4)
+    """The encoders' standard deviation [rad]."""
+    resolution: Range = (0.0, 5e-4)
+    """The encoders' step [rad]."""
+    gain: Range = (0.06, 0.15)
+    """The share of its error that a servo removes in 1/240 s; PyBullet's own is 0.1."""
+    payload: Range | None = None
+    """Mass added to the last link [kg]; by default, up to cell.spare_payload."""
+    dropped: Range = (0.0, 0.05)
+    """The share of readings that repeat the last one."""
+
+    def __post_init__(self) -> None:
+        for name, (least, most) in _DISTURBANCE_BOUNDS.items():
+            ends = getattr(self, name)
+            holds = ends is None or (len(ends) == 2 and least <= ends[0] <= ends[1] <= most)
+            require(holds, name, ends, f"a lowest and a highest, from {least:g} to {most:g}")
+
+    def for_payload(self, spare_payload: float) -> "Disturbances":
+        return replace(self, payload=self.payload or (0.0, spare_payload))
+
+
+NO_DISTURBANCES = Disturbances(
+    **dict.fromkeys(_DISTURBANCE_BOUNDS, (0.0, 0.0)) | {"gain": (STOCK_GAIN, STOCK_GAIN)}
+)
+
+
+@dataclass(frozen=True)
 class EnvSettings:
     """How an arm's episodes run."""
 
@@ -47,6 +94,11 @@ class EnvSettings:
     """Physics steps in a tick. PyBullet's own 240 Hz is 8 at 30 ticks a second."""
     episode_seconds: float = 6.0
     """Simulated time after which an episode is truncated [s]."""
+    guard: bool = True
+    """Let a command through only if the arm can still brake from it without a collision."""
+    max_obstacles: int = 4
+    """How many spheres the task `obstacles` takes."""
+    disturbances: Disturbances = field(default_factory=Disturbances)
 
     def __post_init__(self) -> None:
         require_one_of("action_mode", self.action_mode, ("scaled", "step", "absolute"))
@@ -55,6 +107,8 @@ class EnvSettings:
         require_one_of("control_hz", self.control_hz, CONTROL_RATES)
         finest = STOCK_HZ // self.control_hz
         require_one_of("substeps", self.substeps, [n for n in range(1, 13) if finest % n == 0])
+        most = self.max_obstacles
+        require(3 <= most <= MAX_OBSTACLES, "max_obstacles", most, f"from 3 to {MAX_OBSTACLES}")
         seconds = self.episode_seconds
         require(0.1 <= seconds <= 600, "episode_seconds", seconds, "from 0.1 to 600")
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import find_local_modules, narrowed, parse, peek
+from pg_arm.cli.flags import peek
 from pg_arm.settings import TrainSettings
+from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,11 +27,11 @@ class Compare(TrainSettings):
     """Go on with a comparison that was interrupted, or add methods or seeds to one."""
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(program: str, arguments: Sequence[str]) -> int:
     base = TrainSettings(budget="quick", out=Compare.out)
     if config := peek(arguments, "--config"):
         base = pg_arm.load_settings(config, base)
-    flags = parse("compare", Compare, arguments, Compare(**vars(base)))
+    flags = parse(program, Compare, arguments, Compare(**vars(base)))
     find_local_modules(flags.env)
     algos = [name for word in flags.algos for name in word.split(",") if name]
     done = pg_arm.compare(

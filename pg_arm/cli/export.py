@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import parse
+from pg_arm_deploy.cli.flags import parse
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Export:
     """The file to write; by default policy.onnx in that folder."""
 
 
-def main(arguments: Sequence[str]) -> int:
-    flags = parse("export", Export, arguments)
+def main(program: str, arguments: Sequence[str]) -> int:
+    flags = parse(program, Export, arguments)
     print(f"Wrote {pg_arm.export(flags.run, flags.out)}.")
     return 0

@@ -1,37 +1,11 @@
-"""Dataclasses as flags."""
+"""Flags that several commands share."""
 
 import argparse
 import dataclasses
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
-
-import tyro
 
 from pg_arm_assets.robot_settings import RobotSettings
-
-Flags = TypeVar("Flags")
-Settings = TypeVar("Settings", bound=RobotSettings)
-STYLE = (tyro.conf.AvoidSubcommands, tyro.conf.SuppressFixed, tyro.conf.FlagCreatePairsOff)
-
-
-def parse(
-    command: str, kind: type[Flags], arguments: Sequence[str], default: Flags | None = None
-) -> Flags:
-    given = tyro.MISSING_NONPROP if default is None else default
-    return tyro.cli(kind, prog=f"pg-arm {command}", args=arguments, default=given, config=STYLE)
-
-
-def narrowed(flags: object, kind: type[Settings]) -> Settings:
-    """The settings among a command's flags."""
-    return kind(**{field.name: getattr(flags, field.name) for field in dataclasses.fields(kind)})
-
-
-def find_local_modules(name: str | None) -> None:
-    """If `name` is written module:thing, let that module lie in the working folder."""
-    if name and ":" in name:
-        sys.path.append("")
 
 
 def peek(arguments: Sequence[str], flag: str) -> str | None:

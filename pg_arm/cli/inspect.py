@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import parse, peek
+from pg_arm.cli.flags import peek
 from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_deploy.cli.flags import parse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,10 +23,10 @@ class Inspect(RobotSettings):
     """Save a PNG of the arm and its workspace."""
 
 
-def main(arguments: Sequence[str]) -> int:
+def main(program: str, arguments: Sequence[str]) -> int:
     config = peek(arguments, "--config")
     base = pg_arm.load_settings(config).robot_only() if config else RobotSettings()
-    flags = parse("inspect", Inspect, arguments, Inspect(**vars(base)))
+    flags = parse(program, Inspect, arguments, Inspect(**vars(base)))
     from pg_arm.inspection import describe
 
     print(describe(pg_arm.inspect(flags.robot_only(), flags.picture)))

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import ArmCheck, parse
+from pg_arm.cli.flags import ArmCheck
+from pg_arm.scoring.trial import Trial
+from pg_arm_deploy.cli.flags import narrowed, parse
 
 
 @dataclass(frozen=True, kw_only=True)
-class Play(ArmCheck):
-    """Watch a controller at true speed. In the window, sliders move the goal."""
+class Play(ArmCheck, Trial):
+    """Watch a controller at true speed. In the window, sliders move the goal and the obstacles."""
 
     policy: tyro.conf.Positional[str | None] = None
     """A run's folder or an .onnx file. With none, a quick one is trained for --robot."""
@@ -19,13 +21,16 @@ class Play(ArmCheck):
     """Write this .mp4 or .gif, which needs no display."""
     seconds: float | None = None
     """By default 10 for a video, and for a window until it is closed."""
-    seed: int = 0
-    """Picks the goals."""
+    episode: int | None = None
+    """Show this episode of the scoring that --episodes, --seed and so on describe."""
+    log: str | None = None
+    """Show what this flight log recorded."""
 
 
-def main(arguments: Sequence[str]) -> int:
-    flags = parse("play", Play, arguments)
-    pg_arm.play(flags.policy, flags.video, flags.seconds, flags.seed, flags.expected())
+def main(program: str, arguments: Sequence[str]) -> int:
+    flags = parse(program, Play, arguments)
+    shown = {"episode": flags.episode, "log": flags.log, **vars(narrowed(flags, Trial))}
+    pg_arm.play(flags.policy, flags.video, flags.seconds, robot=flags.expected(), **shown)
     if flags.video:
         print(f"Wrote {flags.video}.")
     return 0

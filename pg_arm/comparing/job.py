@@ -13,13 +13,13 @@ from statistics import fmean
 import msgspec
 
 from pg_arm.comparing.results import RESULT_NAME, Result
-from pg_arm.evaluation import evaluate
 from pg_arm.learning.estimators import action_weights, gradient_variance
 from pg_arm.learning.method import choose_method
 from pg_arm.methods import reinforce
 from pg_arm.objective import GymScore
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.runner import Runner, repeatable
+from pg_arm.scoring.evaluation import evaluate
 from pg_arm.settings import Baseline, Returns, TrainSettings
 from pg_arm.stored_arm import read_arm
 from pg_arm.training import make_problem, train

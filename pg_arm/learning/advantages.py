@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from pg_arm.learning import ranks
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.networks import Mlp
 
@@ -47,9 +48,9 @@ def judge(steps: Transitions, critic: Mlp, gae_lambda: float) -> Judged:
     value, next_value = critic(torch.stack([steps.observation, steps.next_observation]))[..., 0]
     advantage = generalised_advantages(steps, value, next_value, gae_lambda).flatten()
     target = advantage + value.flatten()
-    spread = float(np.std(advantage.numpy()))
-    explained = 1 - spread**2 / (float(np.var(target.numpy())) + 1e-12)
-    standardised = (advantage - advantage.mean()) / (spread + 1e-8)
+    explained = 1 - float(np.var(advantage.numpy()) / (np.var(target.numpy()) + 1e-12))
+    centred = advantage - ranks.averaged(advantage.mean())
+    standardised = centred / (ranks.averaged(centred.square().mean()).sqrt() + 1e-8)
     observation, action = steps.observation.flatten(0, 1), steps.action.flatten(0, 1)
     return Judged(observation, action, standardised, target, explained)
 

@@ -1,12 +1,14 @@
 """Running a policy on a problem, to get transitions."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from pg_arm.learning import ranks
 from pg_arm.learning.scaling import Moments
 from pg_arm.problems.problem import Problem
 from pg_arm_deploy.arrays import Array, float32
@@ -57,7 +59,7 @@ class Collector:
 
     def __init__(self, problem: Problem, discount: float, normalise: bool, seed: int) -> None:
         self.problem, self._discount, self._normalise = problem, discount, normalise
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng([seed, ranks.rank()])
         self.steps = 0
         self.finished: list[dict[str, float]] = []
         self._seen = Moments.empty((problem.spaces.observations,))
@@ -84,6 +86,20 @@ class Collector:
             alive.append(alive[-1] & ~steps[-1][-1])
         return Trajectories(self._stacked(steps), torch.from_numpy(np.stack(alive[:-1])))
 
+    @contextlib.contextmanager
+    def shared(self) -> Iterator[None]:
+        """Afterwards, every rank has the steps, statistics and scores that all gathered within."""
+        if ranks.count() == 1:
+            yield
+            return
+        before = self._totals()
+        yield
+        gains = [now - then for now, then in zip(self._totals(), before, strict=True)]
+        all_gains, finished = zip(*ranks.everyones((gains, self.finished)), strict=True)
+        self.steps, *sums = map(sum, zip(before, *all_gains, strict=True))
+        self._seen, self._returns_seen = (Moments.from_sums(np.array(each)) for each in sums)
+        self.finished = [row for rows in finished for row in rows]
+
     def snapshot(self) -> dict[str, Any]:
         return {
             "steps": self.steps,
@@ -102,6 +118,9 @@ class Collector:
         self._observation = snapshot["observation"]
         self._return, self._discounted_return = snapshot["returns"]
         self.problem.restore(snapshot["problem"])
+
+    def _totals(self) -> list[Any]:
+        return [self.steps, self._seen.sums(), self._returns_seen.sums()]
 
     def _step(self, act: Act, counted: Array) -> tuple[Array, ...]:
         observation, discount = self._observation, self._discount**self.problem.ticks_per_step

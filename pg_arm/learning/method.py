@@ -10,11 +10,13 @@ from typing import Any, Protocol
 from torch import nn
 
 from pg_arm import methods
+from pg_arm.learning import ranks
 from pg_arm.learning.collector import Collector
 from pg_arm.problems.problem import Spaces
 from pg_arm.settings import BUDGET_SHARES, TrainSettings, Tuning
-from pg_arm_deploy.checks import require_one_of
+from pg_arm_deploy.checks import require, require_one_of
 from pg_arm_deploy.errors import PgArmError
+from pg_arm_envs.control.task import choose_task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +31,7 @@ class Common:
     discount: float = 0.99
     normalise: bool = False
     coarse_share: float = 0.0
+    model_share: float = 0.0
     failure_share: float = 0.0
 
 
@@ -77,6 +80,17 @@ class Method:
         learner: Learner = self.module.Learner(spaces, self.settings)
         return learner
 
+    def shared_out(self) -> "Method":
+        """Each rank takes its share of the environments and of each batch."""
+        count, settings = ranks.count(), vars(self.settings)
+        if count > 1 and "buffer" in settings:
+            raise PgArmError(f"{self.name} runs on one rank only. Use ppo, a2c or reinforce.")
+        sizes = {name: settings[name] for name in ("envs", "batch") if name in settings}
+        for name, size in sizes.items():
+            require(size % count == 0, f"tuning.{name}", size, f"a multiple of the {count} ranks")
+        shares = {name: size // count for name, size in sizes.items()}
+        return dataclasses.replace(self, settings=dataclasses.replace(self.settings, **shares))
+
     def tuning(self) -> Tuning:
         """Every setting that a user could have changed, as it now stands."""
         tunable = vars(Tuning()).keys()
@@ -95,6 +109,8 @@ def choose_method(settings: TrainSettings) -> Method:
     for name in changes.keys() - vars(defaults).keys():
         usable = ", ".join(name for name in vars(Tuning()) if name in vars(defaults))
         raise PgArmError(f"{settings.algo} does not use tuning.{name}. It uses: {usable}.")
-    budget = round(defaults.steps * BUDGET_SHARES[settings.budget])
+    budget = round(
+        defaults.steps * BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
+    )
     steps = budget if settings.steps is None else settings.steps
     return Method(settings.algo, module, dataclasses.replace(defaults, **changes, steps=steps))

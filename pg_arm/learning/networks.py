@@ -4,13 +4,17 @@ import copy
 import math
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.adam import adam
 
-Network = TypeVar("Network", bound=nn.Module)
+from pg_arm.learning import ranks
+
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
+ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 class Mlp(nn.Module):
@@ -74,26 +78,42 @@ class Target(nn.Module):
 
 
 class Descent:
-    """Adam on some parameters. Other parameters in a loss are left alone, and cost no gradient."""
+    """Adam on some parameters. Other parameters in a loss are left alone, and cost no gradient.
+
+    It calls Adam's function: torch's class would import its compiler, which takes two seconds.
+    """
 
     def __init__(
         self, parameters: Iterable[Tensor], learning_rate: float, max_norm: float | None = None
     ) -> None:
-        self._parameters, self._rate, self._max_norm = list(parameters), learning_rate, max_norm
-        self._adam = torch.optim.Adam(self._parameters, learning_rate, (0.9, 0.99), fused=True)
-        self.state_dict, self.load_state_dict = self._adam.state_dict, self._adam.load_state_dict
+        self._parameters, self._max_norm = list(parameters), max_norm
+        self._full_rate = self._rate = learning_rate
+        self._sizes = [parameter.numel() for parameter in self._parameters]
+        self._flat = [parameter.detach().view(-1) for parameter in self._parameters]
+        self._state = {
+            "moments": torch.zeros(2, sum(self._sizes)),
+            "steps": torch.zeros(len(self._sizes)),
+        }
+        self._moments = [list(row.split(self._sizes)) for row in self._state["moments"]]
+        self._steps = list(self._state["steps"])
 
     def step(self, loss: Tensor) -> float:
-        """One step down `loss`, whose value is returned."""
-        gradients = torch.autograd.grad(loss, self._parameters)
-        if self._max_norm:
-            norm = float(torch.stack(torch._foreach_norm(gradients)).norm())
-            if norm > self._max_norm:
-                torch._foreach_mul_(gradients, self._max_norm / norm)
-        for parameter, gradient in zip(self._parameters, gradients, strict=True):
-            parameter.grad = gradient.contiguous()
-        self._adam.step()
+        """One step down `loss`, or down its mean over the ranks. Its value is returned."""
+        parts = torch.autograd.grad(loss, self._parameters)
+        gradient = ranks.averaged(torch.cat([part.reshape(-1) for part in parts]))
+        if self._max_norm and (norm := float(gradient.norm())) > self._max_norm:
+            gradient *= self._max_norm / norm
+        means, squares = self._moments
+        gradients = list(gradient.split(self._sizes))
+        adam(self._flat, gradients, means, squares, [], self._steps, lr=self._rate, **ADAM)
         return loss.item()
 
     def scale_rate(self, share: float) -> None:
-        self._adam.param_groups[0]["lr"] = share * self._rate
+        self._rate = share * self._full_rate
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return self._state
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None:
+        for name, values in self._state.items():
+            values.copy_(state[name])

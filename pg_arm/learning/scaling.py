@@ -28,6 +28,15 @@ class Moments:
         within = (1 - share) * self.variance + share * batch.var(axis=0, dtype=float)
         self.variance = np.asarray(within + share * (1 - share) * shift**2)
 
+    def sums(self) -> Array:
+        """The count, Σx and Σx², which add up across streams."""
+        return self.count * np.stack([0 * self.mean + 1, self.mean, self.variance + self.mean**2])
+
+    @classmethod
+    def from_sums(cls, sums: Array) -> "Moments":
+        count, mean = np.asarray(sums[0].max()), np.asarray(sums[1] / sums[0])
+        return cls(count, mean, np.asarray(np.maximum(sums[2] / count - mean**2, 0)))
+
     def scaler(self) -> "Scaler":
         return Scaler(float32(self.mean), float32(1 / np.sqrt(self.variance + 1e-8)))
 

@@ -31,7 +31,7 @@ class Settings(ReplaySettings):
 
 ARM_DEFAULTS = Settings(
     steps=300_000, envs=64, updates=2, warmup=5000, hidden=(128, 128),
-    learning_rate=1e-3, discount=0.98, coarse_share=0.9,
+    learning_rate=1e-3, discount=0.98, coarse_share=0.9, model_share=0.9,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(
     steps=30_000, envs=4, updates=2, batch=128, learning_rate=1e-3, discount=0.98

@@ -30,7 +30,9 @@ class Settings(Common):
     initial_std: float = 0.5
 
 
-ARM_DEFAULTS = Settings(steps=600_000, envs=32, learning_rate=3e-3, coarse_share=0.9)
+ARM_DEFAULTS = Settings(
+    steps=600_000, envs=32, learning_rate=3e-3, coarse_share=0.9, model_share=0.9
+)
 OTHER_DEFAULTS = Settings(steps=300_000, envs=8, learning_rate=5e-3, normalise=True)
 
 
@@ -61,6 +63,9 @@ class Learner:
     def fit_critic(self, episodes: Trajectories) -> float:
         observation = episodes.steps.observation[episodes.alive]
         target = reward_to_go(episodes)[episodes.alive]
-        batches = torch.randperm(len(target)).chunk(CRITIC_STEPS)
-        losses = (value_loss(self.critic, observation[rows], target[rows]) for rows in batches)
+        batches = torch.randperm(max(len(target), CRITIC_STEPS)) % len(target)
+        losses = (
+            value_loss(self.critic, observation[rows], target[rows])
+            for rows in batches.tensor_split(CRITIC_STEPS)
+        )
         return fmean(map(self.critic_descent.step, losses))

@@ -1,4 +1,4 @@
-"""Reaching with an arm in PyBullet: first at a coarse control rate, then at the real one."""
+"""An arm's task in stages: first coarse and on a model, and last in PyBullet at the real rate."""
 
 from typing import Any
 
@@ -6,10 +6,8 @@ import numpy as np
 
 from pg_arm.problems.problem import Spaces
 from pg_arm_deploy.arrays import Array
-from pg_arm_envs.arm import Arm
 from pg_arm_envs.episodes import Episodes
 from pg_arm_envs.outcome import Outcome
-from pg_arm_envs.settings import EnvSettings
 
 COARSE_HZ = 10
 
@@ -17,22 +15,15 @@ COARSE_HZ = 10
 class ArmProblem:
     """Which way to go is learned sooner in long steps: an episode takes a third as many.
 
-    The observation means the same at any rate, so the policy carries over.
+    The observation means the same at any rate, so the policy carries over. With the guard on,
+    nothing collides, and a model of the servo can stand in for PyBullet; without it, none does.
     """
 
-    def __init__(
-        self,
-        arm: Arm,
-        settings: EnvSettings,
-        count: int,
-        workers: int = 1,
-        coarse_share: float = 0.0,
-        failure_share: float = 0.0,
-    ) -> None:
-        self._episodes = Episodes(arm, settings, count, workers, failure_share)
-        self._coarse_share, self._coarse_ticks = coarse_share, settings.control_hz // COARSE_HZ
-        self.count = count
-        self.spaces = Spaces(self._episodes.observation_size, len(arm.home), discrete=False)
+    def __init__(self, episodes: Episodes, coarse_share: float = 0, model_share: float = 0) -> None:
+        self._episodes, self.count = episodes, episodes.count
+        self._coarse_share, self._model_share = coarse_share, model_share * episodes.settings.guard
+        self._coarse_ticks = episodes.settings.control_hz // COARSE_HZ
+        self.spaces = Spaces(episodes.observation_size, len(episodes.arm.home), discrete=False)
 
     @property
     def ticks_per_step(self) -> int:
@@ -40,11 +31,13 @@ class ArmProblem:
 
     def prepare(self, progress: float) -> bool:
         # Done at every iteration, so that a run is the same wherever its checkpoints fall.
-        self._episodes.forget_contacts()
+        episodes = self._episodes
+        episodes.plant.forget_contacts()
         stride = self._coarse_ticks if progress < self._coarse_share else 1
-        changes = stride != self._episodes.stride
+        stage = (stride, progress < self._model_share)
+        changes = stage != (episodes.stride, episodes.plant.physics.modelled)
         if changes:
-            self._episodes.set_stride(stride)
+            episodes.set_stage(*stage)
         return changes
 
     def reset(self, rows: Array, rng: np.random.Generator) -> Array:

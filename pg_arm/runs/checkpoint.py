@@ -28,7 +28,6 @@ def save_checkpoint(path: Path, learner: Learner, progress: dict[str, Any]) -> N
         "format_version": FORMAT_VERSION,
         "learner": {name: part.state_dict() for name, part in parts.items()},
         "progress": _converted(progress, np.ndarray, torch.tensor),
-        "torch_rng": torch.get_rng_state(),
     }
     buffer = io.BytesIO()
     torch.save(content, buffer)
@@ -53,13 +52,12 @@ class Checkpoint:
         self.progress = _converted(self._content["progress"], torch.Tensor, torch.Tensor.numpy)
 
     def restore(self, learner: Learner) -> None:
-        """Set `learner` and torch's random numbers as they were."""
+        """Set `learner` as it was."""
         try:
             for name, part in _stateful_parts(learner).items():
                 part.load_state_dict(self._content["learner"][name])
         except (KeyError, RuntimeError, ValueError) as error:
             raise PgArmError(f"{self._path} does not match the settings beside it.") from error
-        torch.set_rng_state(self._content["torch_rng"])
 
 
 def _stateful_parts(learner: Learner) -> dict[str, Any]:

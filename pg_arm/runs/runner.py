@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from threadpoolctl import threadpool_limits
 
+from pg_arm.learning import ranks
 from pg_arm.learning.collector import Collector, Diverged
 from pg_arm.learning.method import Iteration, Method
 from pg_arm.learning.networks import Descent
@@ -17,6 +18,7 @@ from pg_arm.runs.checkpoint import Checkpoint, save_checkpoint
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.log import Log, write_rows
 from pg_arm.runs.monitors import Monitor
+from pg_arm_deploy.checks import require
 
 CHECKPOINT_SECONDS = 5.0
 
@@ -40,12 +42,21 @@ class Runner:
     def __init__(self, method: Method, problem: Problem, folder: RunFolder, seed: int) -> None:
         self._settings, self._folder = method.settings, folder
         self.learner = method.learner(problem.spaces)
+        if ranks.rank():  # The ranks begin with the same weights, and then explore apart.
+            torch.manual_seed(hash((seed, ranks.rank())))
         self.collector = Collector(problem, self._settings.discount, self._settings.normalise, seed)
         self.log, self.seconds = Log(self._settings.steps), 0.0
-        if folder.checkpoint.exists() or folder.metrics.exists():
-            checkpoint = Checkpoint(folder.checkpoint)
+        if checkpoint := ranks.leaders(self._stored):
+            stored = checkpoint.progress["ranks"]
+            require(
+                ranks.count() == len(stored),
+                "The number of ranks",
+                ranks.count(),
+                f"this run's {len(stored)}",
+            )
             checkpoint.restore(self.learner)
-            self.collector.restore(checkpoint.progress["collector"])
+            self.collector.restore(stored[str(ranks.rank())]["collector"])
+            torch.set_rng_state(torch.from_numpy(stored[str(ranks.rank())]["torch_rng"]))
             self.log.restore(checkpoint.progress["log"])
             self.seconds = checkpoint.progress["seconds"]
 
@@ -56,12 +67,13 @@ class Runner:
         try:
             with ThreadPoolExecutor(1) as helper:
                 while self.collector.steps < self._settings.steps:
-                    self._iterate(helper if workers > 1 else None)
+                    # The ranks' gradients must meet in one order, which two threads would not keep.
+                    self._iterate(helper if workers > 1 and ranks.count() == 1 else None)
                     self.seconds = (now := time.monotonic()) - began
                     if row := self.log.close_row(self.collector.steps, self.seconds):
                         for monitor in monitors:
                             monitor(row)
-                    if now - saved >= CHECKPOINT_SECONDS:
+                    if ranks.averaged(torch.tensor(now - saved)) >= CHECKPOINT_SECONDS:
                         self._save()
                         saved = now
             self._save()
@@ -78,7 +90,8 @@ class Runner:
         for part in vars(self.learner).values():
             if self._settings.anneal and isinstance(part, Descent):
                 part.scale_rate(1 - progress)
-        figures = self.learner.iterate(Iteration(self.collector, progress, helper))
+        with self.collector.shared():
+            figures = self.learner.iterate(Iteration(self.collector, progress, helper))
         for name, value in figures.items():
             if not math.isfinite(value):
                 raise Diverged(f"the {name.replace('_', ' ')} is {value}")
@@ -86,10 +99,18 @@ class Runner:
             self.log.add(row)
         self.collector.finished.clear()
 
+    def _stored(self) -> Checkpoint | None:
+        has_begun = self._folder.checkpoint.exists() or self._folder.metrics.exists()
+        return Checkpoint(self._folder.checkpoint) if has_begun else None
+
     def _save(self) -> None:
+        own = {"collector": self.collector.snapshot(), "torch_rng": torch.get_rng_state().numpy()}
+        parts = ranks.everyones(own)
+        if ranks.rank():
+            return
         progress = {
             "spaces": vars(self.collector.problem.spaces),
-            "collector": self.collector.snapshot(),
+            "ranks": {str(rank): part for rank, part in enumerate(parts)},
             "log": self.log.snapshot(),
             "seconds": self.seconds,
         }

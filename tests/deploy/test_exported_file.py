@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from onnx import numpy_helper
+from pg_arm.evaluation import breaks_limits
 
 import pg_arm
-from pg_arm.evaluation import breaks_limits
 from pg_arm_deploy import Controller, PgArmError, PolicyFile
 from pg_arm_envs.episodes import Episodes
 from pg_arm_envs.settings import EnvSettings

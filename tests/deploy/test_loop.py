@@ -6,8 +6,8 @@ import time
 
 import numpy as np
 import pytest
-
 from pg_arm.evaluation import breaks_limits
+
 from pg_arm_deploy import Controller, PgArmError, Reading, run_loop
 from pg_arm_envs.driver import PyBulletDriver
 

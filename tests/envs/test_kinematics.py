@@ -4,11 +4,11 @@ import contextlib
 
 import numpy as np
 import pytest
+from pg_arm_envs.control.proximity import Proximity
 
 from pg_arm_assets.cell import Cell
 from pg_arm_assets.presets import PRESETS
 from pg_arm_envs.control.kinematics import Kinematics, least_squares_step
-from pg_arm_envs.control.proximity import Proximity
 from pg_arm_envs.control.vectors import Vectors
 from pg_arm_envs.loading import load_arm
 from pg_arm_envs.rig import build_rig

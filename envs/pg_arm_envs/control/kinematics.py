@@ -1,6 +1,9 @@
 """Forward kinematics and Jacobians of a serial arm, in the root frame."""
 
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -16,12 +19,14 @@ class Posture(NamedTuple):
     Attributes:
         frames: Each moving segment's three axes and origin, side by side, (batch, 3, 4·joints).
         tool: The tool point, (batch, 3, 1) [m].
+        facing: The tool frame's three axes, (batch, 3, 3).
         spin: Each joint's axis; zero where it slides, (batch, 3, joints).
         jacobian: The tool point's velocity for unit speed of each joint, (batch, 3, joints).
     """
 
     frames: Tensor
     tool: Tensor
+    facing: Tensor
     spin: Tensor
     jacobian: Tensor
 
@@ -36,6 +41,7 @@ class Kinematics:
     constant: Tensor
     varying: Tensor
     tool: Tensor
+    facing: Tensor
     spins: Tensor
     slides: Tensor
     levers: Tensor
@@ -50,36 +56,51 @@ class Kinematics:
             constant[index], *varying[:, index, index] = _transform_terms(joint)
             (slides if joint.slides else spins)[index, :3, index] = joint.axis
             origins[index, 3, index] = 1
-        tool = np.zeros((count, 4, 1))
-        tool[-1, :, 0] = description.tool[:, 3]
-        picks = (pick.reshape(4 * count, -1) for pick in (tool, spins, slides, tool - origins))
+        tool_frame = np.zeros((count, 4, 4))
+        tool_frame[-1] = description.tool
+        facing, tool = tool_frame[..., :3], tool_frame[..., 3:]
+        picks = (p.reshape(4 * count, -1) for p in (tool, facing, spins, slides, tool - origins))
         terms = (constant.reshape(-1), varying.reshape(3 * count, -1))
         return cls(*map(float32, (*terms, *picks)))
 
+    def frames(self, joint_position: Tensor) -> Tensor:
+        """`Posture.frames` alone."""
+        xp, count = namespace(joint_position), int(joint_position.shape[1])
+        terms = xp.concat([xp.sin(joint_position), xp.cos(joint_position), joint_position], axis=1)
+        local = xp.reshape(terms @ self.varying + self.constant, (-1, 4 * count, 4))
+        later = (local[:, row : row + 4] for row in range(4, 4 * count, 4))
+        return xp.concat(list(accumulate(later, operator.matmul, initial=local[:, :3])), axis=2)
+
     def posture(self, joint_position: Tensor) -> Posture:
         """The arm at `joint_position`, (batch, joints) [rad or m]."""
-        xp, count = namespace(joint_position), joint_position.shape[1]
-        terms = xp.concat([xp.sin(joint_position), xp.cos(joint_position), joint_position], axis=1)
-        local = xp.reshape(terms @ self.varying + self.constant, (-1, count, 4, 4))
-        chain = [local[:, 0, :3]]
-        for index in range(1, count):
-            chain.append(chain[-1] @ local[:, index])
-        frames = xp.concat(chain, axis=2)
+        frames = self.frames(joint_position)
         spin = frames @ self.spins
         jacobian = self.vectors.cross(spin, frames @ self.levers) + frames @ self.slides
-        return Posture(frames, frames @ self.tool, spin, jacobian)
+        return Posture(frames, frames @ self.tool, frames @ self.facing, spin, jacobian)
 
     def tool_position(self, joint_position: Array) -> Array:
         """The tool point, (batch, 3) [m]."""
-        return np.asarray(self.posture(joint_position).tool[:, :, 0])
+        return np.asarray((self.frames(joint_position) @ self.tool)[:, :, 0])
 
 
 def least_squares_step(
-    vectors: Vectors, jacobian: Tensor, error: Tensor, damping: Tensor
+    vectors: Vectors, blocks: Sequence[tuple[Tensor, Tensor]], damping: Tensor
 ) -> Tensor:
-    """Jᵀ (J Jᵀ + λ² I)⁻¹ e, (batch, joints), for `error` (batch, 3, 1) and `damping` λ² I."""
-    transposed = namespace(jacobian).matrix_transpose(jacobian)
-    return (transposed @ vectors.solve(jacobian @ transposed + damping, error))[:, :, 0]
+    """Jᵀ (J Jᵀ + λ² I)⁻¹ e, (batch, joints), where `damping` is λ² I, (3, 3).
+
+    J and e come in one or two `blocks` of three rows, (batch, 3, joints) and (batch, 3, 1).
+    The second is solved in what the first leaves free, so only 3×3 matrices are inverted.
+    """
+    (jacobian, error), *more = blocks
+    transposed = namespace(jacobian).matrix_transpose
+    gain = transposed(jacobian) @ vectors.inverse(jacobian @ transposed(jacobian) + damping)
+    step = gain @ error
+    for second, second_error in more:
+        free = transposed(second) - gain @ (jacobian @ transposed(second))
+        step = step + free @ (
+            vectors.inverse(second @ free + damping) @ (second_error - second @ step)
+        )
+    return step[:, :, 0]
 
 
 def _transform_terms(joint: Joint) -> Array:

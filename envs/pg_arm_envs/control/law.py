@@ -5,121 +5,180 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Tensor, float32, namespace
+from pg_arm_deploy.arrays import Tensor, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_envs.arm import Arm, joint_units
+from pg_arm_envs.control.guard import Guard, Surroundings, Watch
 from pg_arm_envs.control.kinematics import Kinematics
-from pg_arm_envs.control.proximity import Proximity
+from pg_arm_envs.control.observer import Observer
+from pg_arm_envs.control.senses import nearness_parts, obstacles_in_order
+from pg_arm_envs.control.task import Goal, Situation, Task, choose_task
 from pg_arm_envs.settings import ActionMode, EnvSettings
-from pg_arm_envs.tasks.reach import Reach
 
-APPROACH_RATE = 8.0  # a full scaled action covers the distance left this many times a second,
-MAX_APPROACH = 0.5  # but at most this share of it in one tick
+APPROACH_RATE = 10.0  # a full scaled action covers the distance left this many times a second,
+MAX_APPROACH = 0.7  # but at most this share of it in one tick
 OBSERVATION_BOUND = 10.0
-SERVO_LAG = 0.04  # s
-MOTION_PARTS = ("speed", "scaled_step", "scaled_lag")
+MOTION_PARTS = ("speed", "scaled_step", "caution")
 
 
 class Memory(NamedTuple):
-    """What the law carries from tick to tick, each (batch, joints) [rad or m].
+    """What the law carries from tick to tick; but for the command, zeros at first.
 
     Attributes:
-        command: The last joint target.
+        command: The last joint target, (batch, joints) [rad or m].
         step: What the last tick added to it.
-        lag: Recent steps, faded as a servo would catch up with them. Unlike the measured lag,
-            this is zero at rest even on an arm that sags.
+        slack: How far the arm may still be behind its commands; see `Observer`.
+        offset: How far it stands from them for good.
+        task: Whatever the task keeps, (batch, task.memory_size).
     """
 
     command: Tensor
     step: Tensor
-    lag: Tensor
+    slack: Tensor
+    offset: Tensor
+    task: Tensor
+    watch: Watch
 
 
 class Percept(NamedTuple):
-    """The observation's parts by name, the size of a full step (batch, joints), and the error."""
+    """What `act` needs of `perceive`.
 
-    parts: dict[str, Tensor]
+    Attributes:
+        full_step: What an action of 1 asks for, (batch, joints) [rad or m].
+        point: As in `Aim`; likewise `lead`.
+        error: How far the arm will be from its goal once it has caught up, (batch, 1) [m].
+    """
+
+    observation: Tensor
     full_step: Tensor
+    point: Tensor
+    lead: Tensor
     error: Tensor
-
-    def observation(self) -> Tensor:
-        xp = namespace(self.error)
-        whole = xp.concat(list(self.parts.values()), axis=1)
-        return xp.clip(whole, -OBSERVATION_BOUND, OBSERVATION_BOUND)
+    near: Surroundings
+    memory: Memory
 
 
 @dataclass(frozen=True)
 class ControlLaw:
     kinematics: Kinematics
-    proximity: Proximity
-    task: Reach
+    observer: Observer
+    guard: Guard
+    task: Task
     limiter: Limiter
+    guarded: bool
     action_mode: ActionMode
     hidden_parts: tuple[str, ...]
     middle: Tensor
     half_range: Tensor
-    approach_step: Tensor
-    lag_kept: float
+    units: Tensor
+    approach: float
 
     @classmethod
-    def of(cls, arm: Arm, settings: EnvSettings, stride: int = 1) -> "ControlLaw":
+    def of(cls, arm: Arm, task: str, settings: EnvSettings, stride: int = 1) -> "ControlLaw":
         """The law for ticks that are `stride` times as long as the settings say."""
         lower, upper, hz = arm.limits.lower, arm.limits.upper, settings.control_hz / stride
-        approach = min(APPROACH_RATE / hz, MAX_APPROACH)
+        chosen = choose_task(task).of(arm, hz)
+        obstacles = settings.max_obstacles if "obstacles" in chosen.inputs else 0
         return cls(
             Kinematics.of(arm.description),
-            Proximity.of(arm.probes),
-            Reach.of(arm),
+            Observer.of(arm, hz),
+            Guard.of(arm, hz, obstacles),
+            chosen,
             Limiter.of(arm.limits, hz),
+            settings.guard,
             settings.action_mode,
             MOTION_PARTS if settings.observe == "partial" else (),
             middle=float32((lower + upper) / 2),
             half_range=float32((upper - lower) / 2),
-            approach_step=float32(joint_units(arm.description, arm.reach) * approach),
-            lag_kept=float(np.exp(-1 / (SERVO_LAG * hz))),
+            units=float32(joint_units(arm.description, arm.reach)),
+            approach=min(APPROACH_RATE / hz, MAX_APPROACH),
         )
 
-    def at_rest(self, joint_position: Tensor) -> Memory:
-        still = namespace(joint_position).zeros_like(joint_position)
-        return Memory(self.limiter.within_range(joint_position), still, still)
+    @property
+    def memory_widths(self) -> list[int]:
+        return [*4 * [len(self.middle)], self.task.memory_size, *self.guard.watch_widths]
+
+    @property
+    def input_shapes(self) -> dict[str, tuple[int, ...]]:
+        """The task's inputs, without their batch axis."""
+        obstacles = (self.guard.obstacle_of_pair.shape[1], 4)
+        shapes = {"goal_position": (3,), "goal_orientation": (4,), "obstacles": obstacles}
+        return {name: shapes[name] for name in self.task.inputs}
+
+    def memory(self, *columns: Tensor) -> Memory:
+        """From arrays of `memory_widths`."""
+        command, step, slack, offset, task, *watch = columns
+        return Memory(command, step, slack, offset, task, Watch(*watch))
+
+    def at_rest(self, reading: Tensor) -> Memory:
+        zeros = (np.zeros((len(reading), width), np.float32) for width in self.memory_widths[1:])
+        return self.memory(self.limiter.within_range(reading), *zeros)
 
     def off_centre(self, joint_position: Tensor) -> Tensor:
         """-1 at each joint's lower limit, and 1 at its upper one."""
         return (joint_position - self.middle) / self.half_range
 
-    def perceive(self, joint_position: Tensor, goal: Tensor, memory: Memory) -> Percept:
-        """Observe `joint_position` (batch, joints) and `goal` (batch, 3), both float32."""
-        xp = namespace(joint_position)
-        posture = self.kinematics.posture(joint_position)
-        off_centre = self.off_centre(memory.command)
-        aim = self.task.aim(posture, goal, off_centre)
-        nearness, way_out = self.proximity.sense(self.kinematics, posture)
+    def perceive(self, reading: Tensor, goal: Goal, memory: Memory) -> Percept:
+        """Take in `reading` (batch, joints) and `goal`, all float32."""
+        return self.perceive_in_parts(reading, goal, memory)[0]
+
+    def perceive_in_parts(
+        self, reading: Tensor, goal: Goal, memory: Memory
+    ) -> tuple[Percept, dict[str, Tensor]]:
+        """`perceive`, with the observation's parts by name."""
+        xp = namespace(reading)
+        offset = self.observer.offset(reading - memory.command, memory.slack, memory.offset)
+        position = memory.command + offset
+        posture, off_centre = self.kinematics.posture(position), self.off_centre(memory.command)
+        spheres = obstacles_in_order(goal["obstacles"]) if "obstacles" in goal else reading[:, :0]
+        near, watch = self.guard.sense(posture, spheres, memory.watch)
+        now = Situation(position, posture, off_centre, memory.step, reading - position, near)
+        aim = self.task.aim(now, goal, memory.task)
+
         # The step shrinks with the error, which makes the goal an equilibrium of any policy.
-        full_step = xp.minimum(aim.joint_distance * self.approach_step, self.limiter.max_step)
-        per_full_step = 0.5 / (full_step + 1e-7)
+        scaled = aim.joint_distance * (self.units * self.approach)
+        full_step = xp.minimum(scaled, self.limiter.max_step)
         cubed = off_centre * off_centre * off_centre
         parts = {
             "joint_position": off_centre,
             "near_limit": cubed * cubed * cubed,
-            "joint_sine": xp.sin(joint_position),
-            "joint_cosine": xp.cos(joint_position),
+            "joint_sine": xp.sin(position),
+            "joint_cosine": xp.cos(position),
             "speed": memory.step / self.limiter.max_step,
-            "scaled_step": 2 * xp.tanh(memory.step * per_full_step),
-            "scaled_lag": 2 * xp.tanh(memory.lag * per_full_step),
-            "nearness": 2 * nearness,
-            "way_out": 2 * xp.tanh(way_out * (10 / self.task.reach)),
+            "scaled_step": 2 * xp.tanh((memory.step - aim.lead) / (2 * full_step + 1e-7)),
+            "caution": 2 * watch.caution,
+            **nearness_parts(near, self.units),
             **aim.parts,
         }
         shown = {name: part for name, part in parts.items() if name not in self.hidden_parts}
-        return Percept(shown, full_step, aim.error)
+        whole = xp.concat(list(shown.values()), axis=1)
+        observation = xp.clip(whole, -OBSERVATION_BOUND, OBSERVATION_BOUND)
+        memory = memory._replace(offset=offset, task=aim.memory, watch=watch)
+        return Percept(observation, full_step, aim.point, aim.lead, aim.error, near, memory), shown
 
-    def act(self, action: Tensor, full_step: Tensor, memory: Memory) -> Memory:
-        """Turn `action` (batch, joints) into the next command. Values past ±1 count as ±1."""
-        action = namespace(action).clip(action, -1.0, 1.0)
+    def act(self, action: Tensor, percept: Percept, holding: Tensor | None = None) -> Memory:
+        """Turn `action` (batch, joints) into the next command. Values past ±1 count as ±1.
+
+        Arms that `holding` (batch, 1) marks ask for rest instead.
+        """
+        xp, limiter, near = namespace(action), self.limiter, percept.near
+        last, last_step, slack, offset, task, watch = percept.memory
+        action = xp.clip(action, -1.0, 1.0)
         if self.action_mode == "absolute":
-            wanted = self.middle + action * self.half_range - memory.command
+            wanted = self.middle + action * self.half_range - last
+            wanted = between(wanted, -limiter.max_step, limiter.max_step)
+        elif self.action_mode == "step":
+            wanted = action * limiter.max_step
         else:
-            wanted = action * (full_step if self.action_mode == "scaled" else self.limiter.max_step)
-        command = self.limiter.next_command(memory.command, memory.step, wanted)
-        step = command - memory.command
-        return Memory(command, step, self.lag_kept * memory.lag + step)
+            wanted = action * percept.full_step + percept.lead
+        if self.guarded:
+            wanted = self.guard.steer(wanted, near, watch)
+        if holding is not None:
+            wanted = xp.where(holding, 0.0, wanted)
+        command = limiter.next_command(last, last_step, wanted)
+        if self.guarded:
+            cleared = self.guard.clears(last + offset, command - last, near, watch)
+            command = xp.where(cleared, command, limiter.braked(last, last_step))
+            watch = self.guard.after(watch, cleared)
+        step = command - last
+        return Memory(command, step, self.observer.slack(slack, step), offset, task, watch)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Tensor, float32, namespace
+from pg_arm_deploy.arrays import Tensor, float32, namespace, taken
 
 
 @dataclass(frozen=True)
@@ -17,19 +17,15 @@ class Vectors:
     signs: Tensor = field(default_factory=lambda: float32(np.hstack([np.eye(3), -np.eye(3)])))
 
     def cross(self, first: Tensor, second: Tensor) -> Tensor:
-        take = namespace(first).take
-        return self.signs @ (take(first, self.left, axis=1) * take(second, self.right, axis=1))
+        return self.signs @ (taken(first, self.left, 1) * taken(second, self.right, 1))
 
-    def solve(self, symmetric: Tensor, vector: Tensor) -> Tensor:
-        """x of `symmetric` x = `vector`, by the adjugate; (batch, 3, 3) and (batch, 3, 1)."""
-        xp = namespace(vector)
-        others = (xp.take(symmetric, columns[:3], axis=2) for columns in (self.left, self.right))
-        adjugate = self.cross(*others)
-        determinant = xp.sum(adjugate * symmetric, axis=2, keepdims=True)
-        return (adjugate @ vector) / determinant
+    def inverse(self, symmetric: Tensor) -> Tensor:
+        """By the adjugate, (batch, 3, 3)."""
+        xp = namespace(symmetric)
+        adjugate = self.cross(*(taken(symmetric, turn[:3], 2) for turn in (self.left, self.right)))
+        return adjugate / xp.sum(adjugate * symmetric, axis=2, keepdims=True)
 
 
 def length(vectors: Tensor) -> Tensor:
     """The Euclidean length along axis 1, which is kept."""
-    xp = namespace(vectors)
-    return xp.sqrt(xp.sum(vectors * vectors, axis=1, keepdims=True))
+    return namespace(vectors).linalg.vector_norm(vectors, axis=1, keepdims=True)

@@ -1,10 +1,11 @@
 """What an arm's motors need to hold and to accelerate it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pg_arm_deploy.arrays import Array
+from pg_arm_envs.rig import GRAVITY
 from pg_arm_envs.sim.bullet import pb
 from pg_arm_envs.sim.scene import Scene
 
@@ -16,18 +17,31 @@ MIN_SHARE = 0.02
 
 @dataclass(frozen=True)
 class Loads:
-    """The magnitudes of the gravity torques (poses, joints) and mass matrices over some poses."""
+    """Gravity's torques (poses, joints) and the mass matrices, and what a kilogram at the tool
+    adds to each. All are magnitudes."""
 
     gravity: Array
     mass: Array
+    gravity_per_kg: Array
+    mass_per_kg: Array
 
     @classmethod
-    def measure(cls, scene: Scene, positions: Array) -> "Loads":
+    def measure(cls, scene: Scene, positions: Array, jacobians: Array) -> "Loads":
         arm, client, rest = scene.arms[0], scene.client, [0.0] * positions.shape[1]
         rows = positions.tolist()
         gravity = [pb.calculateInverseDynamics(arm, q, rest, rest, 0, client) for q in rows]
         mass = [pb.calculateMassMatrix(arm, q, 0, client) for q in rows]
-        return cls(np.abs(gravity), np.abs(mass))
+        gravity_per_kg, mass_per_kg = GRAVITY * scene.rig.up @ jacobians, jacobians.mT @ jacobians
+        return cls(np.abs(gravity), np.abs(mass), np.abs(gravity_per_kg), np.abs(mass_per_kg))
+
+    def carrying(self, payload: float) -> "Loads":
+        gravity = self.gravity + payload * self.gravity_per_kg
+        return replace(self, gravity=gravity, mass=self.mass + payload * self.mass_per_kg)
+
+    def heaviest_payload(self, effort: Array) -> float:
+        """What motors of `effort` can just hold at the tool [kg]."""
+        payloads = (effort - self.gravity) / (self.gravity_per_kg + 1e-9)
+        return float(np.quantile(payloads, 1 - COVERED_POSES, axis=0).min())
 
     def effort_for(self, acceleration: Array) -> Array:
         """The effort that each motor needs for `acceleration` of all joints, in the worst pose."""

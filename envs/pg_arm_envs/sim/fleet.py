@@ -7,7 +7,7 @@ import numpy as np
 from pg_arm_deploy.arrays import Array
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.sim.worker import Worker
-from pg_arm_envs.sim.world import Physics, Shard
+from pg_arm_envs.sim.world import Orders, Physics, Shard
 
 # A world costs 30 MB, and a crowded one steps more slowly.
 MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 8
@@ -25,11 +25,11 @@ class Fleet:
         self._workers = [Worker(arm, share) for share in shares[:-1]]
         self._own = Shard(arm, shares[-1])
 
-    def tick(self, physics: Physics, *columns: Array) -> list[Array]:
+    def tick(self, physics: Physics, orders: Orders) -> list[Array]:
         """`World.tick` for every arm."""
         for worker, rows in zip(self._workers, self._rows, strict=False):
-            worker.send([physics, *(column[rows] for column in columns)])
-        own = self._own.tick(physics, *(column[self._rows[-1]] for column in columns))
+            worker.send([physics, orders.of(rows)])
+        own = self._own.tick(physics, orders.of(self._rows[-1]))
         results = [*(worker.receive() for worker in self._workers), own]
         return [np.concatenate(column) for column in zip(*results, strict=True)]
 

@@ -15,6 +15,7 @@ from pg_arm_envs.rig import GRAVITY, Obstacle, Rig
 from pg_arm_envs.sim.bullet import pb, silenced
 
 Pair = tuple[int, int]
+SPACING = 2.5  # extents, which leaves room for drawn obstacles
 
 
 class Scene:
@@ -23,6 +24,7 @@ class Scene:
     Attributes:
         client: The PyBullet client's id.
         arms: Each copy's body.
+        places: Each copy's root.
         obstacles: Each copy's obstacles' bodies.
     """
 
@@ -46,7 +48,9 @@ class Scene:
         pb.setPhysicsEngineParameter(deterministicOverlappingPairs=1, physicsClientId=self.client)
 
         side = math.ceil(math.sqrt(copies))
-        places = [2.1 * rig.extent * np.array([*divmod(i, side), 0]) for i in range(copies)]
+        self.places = places = [
+            SPACING * rig.extent * np.array([*divmod(i, side), 0]) for i in range(copies)
+        ]
         with tempfile.TemporaryDirectory() as folder, silenced():
             urdf = str(write_urdf(rig.description, Path(folder), looks))
             self.arms = [self._load_arm(urdf, place, drawn=bool(looks)) for place in places]

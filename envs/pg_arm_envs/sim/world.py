@@ -1,8 +1,9 @@
 """Arms under position servos in one PyBullet world."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,40 +12,66 @@ from pg_arm_envs.arm import Arm
 from pg_arm_envs.settings import STOCK_HZ
 from pg_arm_envs.sim.bullet import pb
 from pg_arm_envs.sim.scene import Scene
+from pg_arm_envs.sim.spheres import Spheres
 
-STOCK_GAIN = 0.1  # of the servo's error that PyBullet removes in each step at STOCK_HZ
 STOCK_ITERATIONS = 50
+# Gravity's impulse grows with the step, and what the solver leaves of it shows as sag.
+LONG_STEP_ITERATIONS = 120
 MOVING, EVERYTHING = 1, -1  # collision group and mask
 
 
 @dataclass(frozen=True)
 class Physics:
-    """How finely a control tick is simulated. Both rates divide STOCK_HZ."""
+    """How a control tick is simulated: in `substeps`, or by default at PyBullet's stock rate.
 
-    control_hz: int
-    physics_hz: int = STOCK_HZ
-    solver_iterations: int = STOCK_ITERATIONS
+    Attributes:
+        modelled: Leave PyBullet out, and move each joint as an unloaded servo would.
+    """
 
-    @cached_property
-    def servo(self) -> tuple[float, Array]:
-        """The gain, and how far along the tick's ramp each step's target lies, (steps,).
+    control_hz: float
+    substeps: int | None = None
+    modelled: bool = False
 
-        A coarse step stands for several stock ones, and ends where they would have ended.
-        """
-        ramp = np.linspace(0, 1, STOCK_HZ // self.control_hz + 1)[1:]
-        stock_steps = STOCK_HZ // self.physics_hz
-        weights = STOCK_GAIN * (1 - STOCK_GAIN) ** np.arange(stock_steps)[::-1]
-        return float(weights.sum()), ramp.reshape(-1, stock_steps) @ weights / weights.sum()
+    @property
+    def steps(self) -> int:
+        return self.substeps or math.ceil(STOCK_HZ / self.control_hz)
+
+
+class Orders(NamedTuple):
+    """One tick, a row an arm.
+
+    Attributes:
+        targets: The servo's target at each physics step, (arms, steps, joints).
+        gain: The share of its error that the servo removes in a step.
+        placed: Which arms are first put at `position` and `velocity`, and given `payload` [kg].
+            What they do then depends on nothing that came before.
+        obstacles: Spheres, (arms, count, 4).
+    """
+
+    targets: Array
+    gain: Array
+    placed: Array
+    position: Array
+    velocity: Array
+    payload: Array
+    obstacles: Array
+
+    def of(self, rows: slice) -> "Orders":
+        return Orders(*(column[rows] for column in self))
 
 
 class World:
-    """`count` arms that cannot touch each other. Arrays have one row an arm."""
+    """`count` arms that cannot touch each other."""
 
     def __init__(self, arm: Arm, count: int) -> None:
-        self.scene = Scene(arm.rig, arm.ignored_pairs, count)
-        self._efforts = arm.limits.effort.tolist()
-        self._row_of = {body: row for row, body in enumerate(self.scene.arms)}
-        for body in self.scene.arms:
+        self.scene = scene = Scene(arm.rig, arm.ignored_pairs, count)
+        self._spheres = Spheres(scene)
+        self._efforts, self._payloads = arm.limits.effort.tolist(), np.zeros(count)
+        self._row_of = {body: row for row, body in enumerate(scene.arms)}
+        self._mass, _, self._inertia, *_ = pb.getDynamicsInfo(
+            scene.arms[0], scene.joints[-1], scene.client
+        )
+        for body in scene.arms:
             for index, joint in enumerate(arm.description.joints):
                 # Only this call takes a top speed, which then outlasts the array calls.
                 pb.setJointMotorControl2(
@@ -52,61 +79,63 @@ class World:
                     index,
                     pb.POSITION_CONTROL,
                     maxVelocity=joint.velocity or arm.limits.velocity[index],
-                    physicsClientId=self.scene.client,
+                    physicsClientId=scene.client,
                 )
 
-    def tick(
-        self,
-        physics: Physics,
-        last_command: Array,
-        command: Array,
-        placed: Array,
-        position: Array,
-        velocity: Array,
-    ) -> tuple[Array, Array, Array]:
-        """Ramp the servos to `command`; return position, velocity and whether each arm collided.
+    def tick(self, physics: Physics, orders: Orders) -> tuple[Array, Array, Array]:
+        """Return position, velocity and whether each arm collided.
 
-        The arms marked in `placed` are first put at `position` and `velocity`, and what they do
-        then depends on nothing that came before. PyBullet finds contacts as a step begins, so
-        a touch is reported one physics step late.
+        PyBullet finds contacts as a step begins, so a touch is reported one physics step late.
         """
-        for row in np.flatnonzero(placed):
-            self._place(self.scene.arms[row], position[row], velocity[row])
+        for row in np.flatnonzero(orders.placed).tolist():
+            self._place(row, orders)
+        self._spheres.arrange(orders.obstacles)
         arms, joints, client = self.scene.arms, self.scene.joints, self.scene.client
+        hz = physics.control_hz * physics.steps
         pb.setPhysicsEngineParameter(
-            fixedTimeStep=1 / physics.physics_hz,
-            numSolverIterations=physics.solver_iterations,
+            fixedTimeStep=1 / hz,
+            numSolverIterations=LONG_STEP_ITERATIONS if hz < STOCK_HZ else STOCK_ITERATIONS,
             physicsClientId=client,
         )
-        gain, ramp = physics.servo
-        gains, collided = [gain] * len(joints), np.zeros(len(arms), bool)
-        for share in ramp:
-            targets = (last_command + share * (command - last_command)).tolist()
-            for body, target in zip(arms, targets, strict=True):
+        gains, collided = orders.gain[:, None].repeat(len(joints), 1).tolist(), np.zeros(len(arms))
+        for targets in orders.targets.swapaxes(0, 1).tolist():
+            for body, target, gain in zip(arms, targets, gains, strict=True):
                 pb.setJointMotorControlArray(
                     body,
                     joints,
                     pb.POSITION_CONTROL,
                     target,
                     forces=self._efforts,
-                    positionGains=gains,
+                    positionGains=gain,
                     physicsClientId=client,
                 )
             pb.stepSimulation(client)
             for contact in pb.getContactPoints(physicsClientId=client):
                 if contact[8] < 0 or contact[9] > 0:  # overlapping, or pressing
-                    collided[self._row_of[min(contact[1:3])]] = True
+                    collided[self._row_of[min(contact[1:3])]] = 1
         states = [state for body in arms for state in pb.getJointStates(body, joints, client)]
         angles, speeds, *_ = zip(*states, strict=True)
-        return np.reshape(angles, command.shape), np.reshape(speeds, command.shape), collided
+        shape = orders.position.shape
+        return np.reshape(angles, shape), np.reshape(speeds, shape), collided > 0
 
     def close(self) -> None:
         self.scene.close()
 
-    def _place(self, body: int, position: Array, velocity: Array) -> None:
-        joints, client = self.scene.joints, self.scene.client
-        angles, speeds = position[:, None].tolist(), velocity[:, None].tolist()
+    def _place(self, row: int, orders: Orders) -> None:
+        body, joints, client = self.scene.arms[row], self.scene.joints, self.scene.client
+        angles, speeds = (
+            part[row, :, None].tolist() for part in (orders.position, orders.velocity)
+        )
         pb.resetJointStatesMultiDof(body, joints, angles, speeds, physicsClientId=client)
+        if (payload := orders.payload[row]) != self._payloads[row]:
+            self._payloads[row] = payload
+            pb.changeDynamics(
+                body,
+                joints[-1],
+                mass=self._mass + payload,
+                localInertiaDiagonal=self._inertia,
+                physicsClientId=client,
+            )
         for link in joints:
             # Setting a link's filter drops its cached contact points.
             pb.setCollisionFilterGroupMask(body, link, MOVING, EVERYTHING, client)
@@ -119,9 +148,9 @@ class Shard:
         self._worlds = [World(arm, size) for size in sizes]
         self._rows = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
 
-    def tick(self, physics: Physics, *columns: Array) -> list[Array]:
+    def tick(self, physics: Physics, orders: Orders) -> list[Array]:
         results = [
-            world.tick(physics, *(column[rows] for column in columns))
+            world.tick(physics, orders.of(rows))
             for world, rows in zip(self._worlds, self._rows, strict=True)
         ]
         return [np.concatenate(column) for column in zip(*results, strict=True)]

@@ -18,6 +18,7 @@ ASSUMED_SPEED = 1.5  # rad/s
 ASSUMED_ACCELERATION = 7.5  # rad/s², for which missing efforts are sized
 EFFORT_RESERVE = 1.5
 MIN_EFFORT = 5.0
+SPARE_SHARE = 0.07  # of the arm's moving mass
 
 
 def overridden(
@@ -46,8 +47,11 @@ def position_range(description: Description, cell: Cell) -> tuple[Array, Array]:
 
 def motion_limits(
     description: Description, cell: Cell, loads: Loads, units: Array, notes: list[str]
-) -> Limits:
-    """Complete limits. `units` are those of `joint_units`; assumptions are added to `notes`."""
+) -> tuple[Limits, float]:
+    """Complete limits, and the spare payload that they allow for [kg].
+
+    `units` are those of `joint_units`. Assumptions are added to `notes`.
+    """
     names = np.array(description.joint_names)
 
     def completed(setting: str, stated: Array, cap: Array, assumed: Array, how: str) -> Array:
@@ -75,6 +79,10 @@ def motion_limits(
     needed = np.maximum(EFFORT_RESERVE * loads.effort_for(ASSUMED_ACCELERATION * units), MIN_EFFORT)
     effort = completed("effort_limits", efforts, np.inf * units, needed, "sized to the arm's mass")
 
+    if isinstance(spare := cell.spare_payload, str):
+        moving = sum(segment.inertia.mass for segment in description.segments[1:])
+        spare = round(max(min(SPARE_SHARE * moving, loads.heaviest_payload(effort) / 3), 0), 2)
+    loads = loads.carrying(spare)
     holding = loads.holding_effort()
     for index in np.flatnonzero(effort < holding):
         raise DescriptionError(
@@ -85,4 +93,4 @@ def motion_limits(
     acceleration = overridden(
         description, followed, "acceleration_limits", cell.acceleration_limits
     )
-    return Limits(*position_range(description, cell), velocity, acceleration, effort)
+    return Limits(*position_range(description, cell), velocity, acceleration, effort), spare

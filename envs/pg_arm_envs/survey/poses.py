@@ -44,7 +44,7 @@ class Poses:
         candidates = np.where(
             np.isnan(fixed), self.lower + shares * (self.upper - self.lower), fixed
         )
-        frames, tool, _, jacobian = self.kinematics.posture(candidates)
+        frames, tool, *_, jacobian = self.kinematics.posture(candidates)
         stretch = np.linalg.norm(tool[:, :, 0] - frames[:, :, 3], axis=1) / reach
         awkwardness = np.sum(1 / (np.linalg.svd(jacobian, compute_uv=False) + 1e-3), axis=1)
         dexterous = (awkwardness <= np.median(awkwardness)) & (stretch < MAX_HOME_STRETCH)
@@ -54,9 +54,9 @@ class Poses:
                     return np.asarray(pose)
         raise self._nothing_free("The home pose collides", candidates[0])
 
-    def can_reach(self, rng: np.random.Generator, points: Array, reach: float) -> Array:
-        """For each of `points` (count, 3), whether a free pose was found with the tool there."""
-        reached = np.zeros(len(points), bool)
+    def reaching(self, rng: np.random.Generator, points: Array, reach: float) -> Array:
+        """A free pose with the tool there, for each of `points` (count, 3) that has one."""
+        reached, found = np.zeros(len(points), bool), np.zeros((len(points), len(self.lower)))
         damping = (0.02 * reach) ** 2 * np.eye(3)
         for _ in range(REACH_ATTEMPTS):
             left = np.flatnonzero(~reached)
@@ -64,13 +64,15 @@ class Poses:
             for _ in range(REACH_ITERATIONS):
                 posture = self.kinematics.posture(poses)
                 error = points[left, :, None] - posture.tool
-                step = least_squares_step(self.kinematics.vectors, posture.jacobian, error, damping)
+                blocks = [(posture.jacobian, error)]
+                step = least_squares_step(self.kinematics.vectors, blocks, damping)
                 poses = np.clip(poses + step.clip(-0.4, 0.4), self.lower, self.upper)
             arrived = np.linalg.norm(error[:, :, 0], axis=1) < 1e-4
             reached[left[arrived]] = self.clearance.is_free(poses[arrived])
+            found[left] = poses
             if reached.all():
                 break
-        return reached
+        return np.asarray(found[reached])
 
     def _nothing_free(self, problem: str, pose: Array) -> DescriptionError:
         names = self.clearance.scene.rig.part_names

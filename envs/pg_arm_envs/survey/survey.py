@@ -8,18 +8,18 @@ import numpy as np
 from pg_arm_assets.cell import Box, Cell
 from pg_arm_assets.description import Description
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_deploy.arrays import Array
+from pg_arm_deploy.arrays import Array, float32
 from pg_arm_envs.arm import Arm, joint_units
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.rig import Rig, build_rig
 from pg_arm_envs.sim.clearance import Clearance
 from pg_arm_envs.sim.dynamics import Loads
 from pg_arm_envs.sim.scene import Pair
+from pg_arm_envs.survey.guarded import guard_shapes
 from pg_arm_envs.survey.limits import motion_limits, overridden, position_range
 from pg_arm_envs.survey.poses import Poses
-from pg_arm_envs.survey.probes import fit_probes
 
-TRIED_POSES = 300
+TRIED_POSES, GUARDED_POSES = 300, 2000
 ALWAYS, USUALLY = 0.9, 0.5
 REGION_POINTS = 2000
 MIN_REACH, MAX_REACH = 0.02, 20.0  # m
@@ -39,14 +39,20 @@ def survey(description: Description, cell: Cell, preset: str | None = None) -> A
 
     with contextlib.closing(Clearance(rig, ignored, snug)) as clearance:
         poses = Poses(clearance, kinematics, lower, upper)
-        loads = Loads.measure(clearance.scene, poses.draw(rng, TRIED_POSES))
-        limits = motion_limits(description, cell, loads, joint_units(description, reach), notes)
+        free = poses.draw(rng, TRIED_POSES)
+        loads = Loads.measure(clearance.scene, free, kinematics.posture(free).jacobian)
+        units = joint_units(description, reach)
+        limits, spare = motion_limits(description, cell, loads, units, notes)
         home = poses.home(rng, _given_home(description, cell, lower, upper), reach)
-        probes = fit_probes(poses, rng, reach)
         region = cell.goal_region
         goals = _goals_in(region, poses, rng, reach, notes) if region else None
     offset = np.array(cell.tool_offset, float)
-    return Arm(rig, preset, offset, limits, home, reach, ignored, snug, probes, goals, notes)
+    # A joint is at one of its limits in a quarter of these, as rare collisions lie there.
+    shares = rng.uniform(-1 / 6, 7 / 6, (GUARDED_POSES, len(lower))).clip(0, 1)
+    frames = kinematics.frames(float32(lower + shares * (upper - lower)))
+    guarded = guard_shapes(rig, ignored, frames)
+    found = (limits, home, reach, ignored, snug, guarded, spare, goals)
+    return Arm(rig, preset, offset, *found, notes)
 
 
 def _reach(description: Description, tool_positions: Array) -> float:
@@ -84,12 +90,12 @@ def _goals_in(
     region: Box, poses: Poses, rng: np.random.Generator, reach: float, notes: list[str]
 ) -> Array:
     points = rng.uniform(region.lower, region.upper, (REGION_POINTS, 3))
-    reachable = poses.can_reach(rng, points, reach)
-    if not reachable.any():
+    found = poses.reaching(rng, points, reach)
+    if not len(found):
         raise DescriptionError(f"None of goal_region is within the arm's reach of {reach:.2f} m.")
-    if not reachable.all():
+    if len(found) < len(points):
         notes.append(
-            f"{1 - reachable.mean():.1%} of the goal region is out of reach or blocked; "
+            f"{1 - len(found) / len(points):.1%} of the goal region is out of reach or blocked; "
             "goals are drawn from the rest."
         )
-    return np.asarray(points[reachable].round(6))
+    return found.round(6)

@@ -1,94 +1,117 @@
-"""Reaching: bring the tool point to a goal point, in any orientation."""
+"""Reaching: bring the tool point to a goal point, in any orientation. Other tasks build on it."""
 
+import dataclasses
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
 from pg_arm_envs.arm import Arm, joint_units
-from pg_arm_envs.control.kinematics import Posture, least_squares_step
-from pg_arm_envs.control.vectors import Vectors, length
-from pg_arm_envs.survey.poses import Poses
+from pg_arm_envs.control.atlas import Atlas
+from pg_arm_envs.control.kinematics import Kinematics, Posture, least_squares_step
+from pg_arm_envs.control.task import Aim, Block, Cases, Goal, Situation
+from pg_arm_envs.control.vectors import length
+from pg_arm_envs.draws import Draws
 
 DAMPING = 0.05  # of the reach
-FINE_ERROR = 2e-4  # m; an episode is won at this error, well inside the promised millimetre
 TINY = 1e-9
 MIN_LEVERAGE = 0.3  # towards a singularity the least-squares step vanishes; this keeps a way out
 LIMIT_ZONE = 0.2  # of half a joint's range
 
 
-class Aim(NamedTuple):
-    """What a task makes of the arm's posture and its goal.
-
-    Attributes:
-        error: The distance left, (batch, 1) [m].
-        joint_distance: About how far the joints have to go, (batch, 1), in joint units.
-        parts: The task's parts of the observation, by name, each (batch, width).
-    """
-
-    error: Tensor
-    joint_distance: Tensor
-    parts: dict[str, Tensor]
-
-
 @dataclass(frozen=True)
 class Reach:
+    inputs: ClassVar[tuple[str, ...]] = ("goal_position",)
+    tolerance: ClassVar[float] = 1e-3
+    moving: ClassVar[bool] = False
+    effort: ClassVar[float] = 1.0
+    atlas_size: ClassVar[int] = 1024
+    travel_cost: ClassVar[float] = 0.08
+
+    kinematics: Kinematics
+    control_hz: float
     reach: float
     units: Tensor
-    damping: Tensor
-    vectors: Vectors
+    identity: Tensor
+    atlas: Any = None
 
     @classmethod
-    def of(cls, arm: Arm) -> "Reach":
-        units = joint_units(arm.description, arm.reach) / arm.reach
-        return cls(arm.reach, float32(units), float32(DAMPING**2 * np.eye(3)), Vectors())
+    def of(cls, arm: Arm, control_hz: float) -> Self:
+        units = float32(joint_units(arm.description, arm.reach))
+        task = cls(Kinematics.of(arm.description), control_hz, arm.reach, units, float32(np.eye(3)))
 
-    def aim(self, posture: Posture, goal: Tensor, off_centre: Tensor) -> Aim:
-        """`off_centre` (batch, joints) runs from -1 at a joint's lower limit to 1 at its upper."""
-        xp = namespace(goal)
-        tool, goal = posture.tool * (1 / self.reach), goal[:, :, None] * (1 / self.reach)
-        offset = goal - tool
-        error = length(offset)
-        direction = offset / (error + TINY)
-        jacobian = posture.jacobian * self.units
+        def marks(posture: Posture) -> Tensor:
+            return task.marks(task.goal_of(posture))
 
-        step = least_squares_step(self.vectors, jacobian, direction, self.damping)
+        atlas = Atlas.of(arm, cls.atlas_size, marks, cls.travel_cost)
+        return dataclasses.replace(task, atlas=atlas)
+
+    @property
+    def memory_size(self) -> int:
+        return 0
+
+    def goal_of(self, posture: Posture) -> Goal:
+        """The goal that `posture` meets."""
+        return {"goal_position": posture.tool[:, :, 0]}
+
+    def marks(self, goal: Goal) -> Tensor:
+        """The goal as a point, in a space where like goals lie close."""
+        return goal["goal_position"] * (1 / self.reach)
+
+    def blocks(self, posture: Posture, goal: Goal) -> list[Block]:
+        offset = goal["goal_position"][:, :, None] - posture.tool
+        return [(posture.jacobian * (self.units / self.reach), offset * (1 / self.reach))]
+
+    def miss(self, posture: Posture, goal: Goal) -> tuple[Tensor, Tensor]:
+        distance = length(goal["goal_position"] - posture.tool[:, :, 0])
+        return distance, 0 * distance
+
+    def aim(self, now: Situation, goal: Goal, memory: Tensor) -> Aim:
+        xp, vectors = namespace(now.position), self.kinematics.vectors
+        blocks, damping = self.blocks(now.posture, goal), DAMPING**2 * self.identity
+        (jacobian, offset), errors = blocks[0], xp.concat([e for _, e in blocks], axis=1)
+        error = length(errors)
+        blocks = [(rows, part / (error + TINY)) for rows, part in blocks]
+
+        step = least_squares_step(vectors, blocks, damping)
         leverage = length(step) + MIN_LEVERAGE
         # Again, with each joint that the step would push into its limit faded out.
-        room_ahead = 1 - xp.where(step > 0, off_centre, -off_centre)
+        room_ahead = 1 - xp.sign(step) * now.off_centre
         freedom = xp.clip(room_ahead * (1 / LIMIT_ZONE), 0.0, 1.0)
-        free_jacobian = jacobian * freedom[:, None, :]
-        free_step = freedom * least_squares_step(
-            self.vectors, free_jacobian, direction, self.damping
-        )
+        freed = [(rows * freedom[:, None, :], part) for rows, part in blocks]
+        free_step = freedom * least_squares_step(vectors, freed, damping)
 
         # The angle about each joint's axis from the tool round to the goal.
-        goal_jacobian = jacobian + self.vectors.cross(posture.spin, offset)
+        goal_jacobian = jacobian + vectors.cross(now.posture.spin, offset)
         sine, cosine = xp.sum(jacobian * offset, axis=1), xp.sum(jacobian * goal_jacobian, axis=1)
         swing_size = xp.sqrt(sine * sine + cosine * cosine) + 0.01
 
-        error = error[:, 0]
+        marks = self.marks(goal)
         parts = {
-            "tool_position": tool[:, :, 0],
-            "goal_position": goal[:, :, 0],
-            "goal_direction": direction[:, :, 0],
-            "log_error": 0.25 * xp.log(error + 1e-3) + 1,
+            "tool_position": now.posture.tool[:, :, 0] * (1 / self.reach),
+            "goal": marks,
+            "goal_direction": (errors / (error + TINY))[:, :, 0],
+            "log_error": 0.25 * xp.log(error[:, 0] + 1e-3) + 1,
             "least_squares_direction": 2 * step / leverage,
             "log_leverage": xp.log(leverage),
             "free_direction": 2 * free_step / (length(free_step) + MIN_LEVERAGE),
             "swing_sine": sine / swing_size,
             "swing_cosine": cosine / swing_size,
         }
-        return Aim(error * self.reach, error * leverage, parts)
+        left, point = error[:, 0], goal["goal_position"]
+        aim = Aim(left * self.reach, left * leverage, parts, point, 0 * step, memory)
+        return self.guided(aim, now, goal, free_step * left)
 
-    def cost(self, error: Array) -> Array:
-        """Falls steadily far from the goal, and near it by as much for each halving."""
-        return 0.5 * np.log(error + FINE_ERROR) + 5 * error / self.reach
+    def guided(self, aim: Aim, now: Situation, goal: Goal, local_step: Tensor) -> Aim:
+        """`aim`, with a hint of the way to a pose that meets the goal."""
+        pose = self.atlas.nearest(aim.parts["goal"], now.position)[:, 0]
+        way = (pose - now.position) / self.units
+        hint = {"way": 2 * namespace(way).tanh(way), "way_length": 0.5 * length(way)}
+        return aim._replace(parts=aim.parts | hint)
 
+    def draw(self, draws: Draws, rng: np.random.Generator, starts: Array) -> Cases:
+        return self.goal_of(self.kinematics.posture(draws.goal_poses(rng, len(starts))))
 
-def draw_goals(arm: Arm, poses: Poses, rng: np.random.Generator, count: int) -> Array:
-    """Reachable goals (count, 3): in the cell's goal region, or wherever the tool can be."""
-    if arm.goals is not None:
-        return arm.goals[rng.integers(len(arm.goals), size=count)]
-    return poses.kinematics.tool_position(poses.draw(rng, count))
+    def goal_at(self, cases: Cases, seconds: Array) -> Goal:
+        return {name: cases[name] for name in self.inputs}

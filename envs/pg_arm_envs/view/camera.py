@@ -10,7 +10,9 @@ from pg_arm_assets.description import Surface
 from pg_arm_deploy.arrays import Array
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.sim.bullet import pb
-from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, GOAL_COLOUR, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.markers import GOAL_COLOUR
+from pg_arm_envs.view.moment import Moment
+from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, PATH_COLOUR, TRAIL_COLOUR, Stage
 
 WIDTH, HEIGHT = 640, 480
 FIELD_OF_VIEW = 50.0
@@ -27,15 +29,11 @@ class Camera:
         self._font = ImageFont.load_default(20)
 
     def picture(
-        self,
-        joint_position: Array,
-        goal: Array,
-        caption: str,
-        trail: Sequence[Array] = (),
-        dots: Sequence[Array] = (),
+        self, moment: Moment, trail: Sequence[Array] = (), dots: Sequence[Array] = ()
     ) -> Array:
         """An RGB image (HEIGHT, WIDTH, 3). `trail` and `dots` are points in the root frame."""
-        self._stage.show(joint_position, goal)
+        self._stage.show(moment)
+        goal, caption = moment.goal["goal_position"], moment.caption
         rgba = pb.getCameraImage(
             WIDTH,
             HEIGHT,
@@ -53,6 +51,8 @@ class Camera:
             pen.circle(pixel, 0.8, _bytes(TRAIL_COLOUR))
         for ends in pairwise(self._pixels(trail)):
             pen.line(ends, _bytes(TRAIL_COLOUR), width=3)
+        for pixel in self._pixels(list(moment.path)):
+            pen.circle(pixel, 1.5, _bytes(PATH_COLOUR))
         pen.circle(self._pixels([goal])[0], 10, outline=_bytes(GOAL_COLOUR), width=2)
         pen.text((14, 10), caption, (30, 30, 30), self._font, stroke_width=3, stroke_fill="white")
         return np.array(image)
@@ -67,10 +67,6 @@ class Camera:
         clip = placed @ np.reshape(self._view, (4, 4)) @ np.reshape(self._projection, (4, 4))
         across, up = np.clip(clip[:, :2] / np.maximum(clip[:, 3:], 1e-6), -10, 10).T
         return list(zip((1 + across) * WIDTH / 2, (1 - up) * HEIGHT / 2, strict=True))
-
-
-def error_caption(error: float) -> str:
-    return f"error {1e3 * error:.2f} mm"
 
 
 def _bytes(colour: tuple[float, ...]) -> tuple[int, ...]:

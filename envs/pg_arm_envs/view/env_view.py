@@ -8,7 +8,8 @@ from pg_arm_assets.description import Surface
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.ticker import Ticker
 from pg_arm_envs.episodes import Episodes
-from pg_arm_envs.view.camera import Camera, error_caption
+from pg_arm_envs.view.camera import Camera
+from pg_arm_envs.view.moment import Moment
 from pg_arm_envs.view.window import NoDisplay, Window, require_display
 
 
@@ -20,18 +21,12 @@ class EnvView:
         self._ticker = Ticker(episodes.settings.control_hz)
 
     def picture(self, row: int) -> Array | None:
-        if self._mode != "rgb_array":
-            return None
-        episodes = self._episodes
-        caption = error_caption(episodes.error[row])
-        return self._camera.picture(episodes.position[row], episodes.goal[row], caption)
+        return self._camera.picture(self._moment(row)) if self._mode == "rgb_array" else None
 
     def follow(self) -> None:
         """In human mode, show the first arm, and keep to true speed."""
         if self._mode == "human" and self._window:
-            position = self._episodes.position[:1]
-            tool = self._episodes.law.kinematics.tool_position(position)
-            self._window.show(position[0], self._episodes.goal[0], tool[0])
+            self._window.show(self._moment(0))
             self._ticker.wait()
 
     def clear(self) -> None:
@@ -42,6 +37,10 @@ class EnvView:
         for name in ("_camera", "_window"):
             if opened := vars(self).pop(name, None):
                 opened.close()
+
+    def _moment(self, row: int) -> Moment:
+        law, position = self._episodes.law, self._episodes.plant.position[row]
+        return Moment.of(law.kinematics, law.task, position, *self._episodes.case(row))
 
     @cached_property
     def _camera(self) -> Camera:

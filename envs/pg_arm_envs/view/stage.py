@@ -10,17 +10,18 @@ from pg_arm_deploy.arrays import Array
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.sim.bullet import pb
 from pg_arm_envs.sim.scene import Scene
+from pg_arm_envs.view.markers import Markers
+from pg_arm_envs.view.moment import Moment
 
 SURFACE_COLOUR = (0.80, 0.78, 0.74, 1)
 BOX_COLOUR = (0.85, 0.62, 0.35, 1)
-GOAL_COLOUR = (0.9, 0.15, 0.15)
 TRAIL_COLOUR = (0.05, 0.6, 0.3)
-GOAL_RADIUS = 0.02  # of the reach
+PATH_COLOUR = (0.95, 0.55, 0.1)
 CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH = 2.2, 50.0, -22.0  # reaches and degrees
 
 
 class Stage:
-    """The rig, turned so that up is up, and a marker for the goal.
+    """The rig, turned so that up is up, and markers for the goal.
 
     Attributes:
         focus: The point that the camera looks at, in the stage's frame.
@@ -43,13 +44,7 @@ class Stage:
             # The camera would be inside a ceiling, and may be behind a wall.
             opacity = float(obstacle.name not in ("wall", "ceiling"))
             pb.changeVisualShape(body, -1, rgbaColor=(*colour[:3], opacity), physicsClientId=client)
-        ball = pb.createVisualShape(
-            pb.GEOM_SPHERE,
-            GOAL_RADIUS * arm.reach,
-            rgbaColor=(*GOAL_COLOUR, 1),
-            physicsClientId=client,
-        )
-        self._goal = pb.createMultiBody(baseVisualShapeIndex=ball, physicsClientId=client)
+        self._markers = Markers(client, arm.reach, self._upright)
         shoulder = arm.description.joints[0].origin[:3, 3]
         self.focus = self.placed(shoulder + np.array([0, 0, 0.27 * arm.reach]))
         self.camera_distance = CAMERA_DISTANCE * arm.reach
@@ -58,11 +53,9 @@ class Stage:
         """Points in the root frame, in the stage's frame."""
         return np.asarray(self._upright.apply(np.array(points, float)))
 
-    def show(self, joint_position: Array, goal: Array) -> None:
-        self.scene.pose(joint_position.tolist())
-        pb.resetBasePositionAndOrientation(
-            self._goal, self.placed(goal), (0, 0, 0, 1), self.scene.client
-        )
+    def show(self, moment: Moment) -> None:
+        self.scene.pose(moment.position.tolist())
+        self._markers.show(moment.goal)
 
     def close(self) -> None:
         self.scene.close()

@@ -1,7 +1,6 @@
 """Frames to an MP4 or a GIF."""
 
 import contextlib
-import os
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
@@ -17,13 +16,6 @@ ENCODINGS = {
     ".mp4": ["-pix_fmt", "yuv420p", "-movflags", "+faststart"],
     ".gif": ["-vf", "split[a][b];[a]palettegen=64[colours];[b][colours]paletteuse=dither=none"],
 }
-
-
-def require_video_path(path: Path) -> None:
-    if path.suffix.lower() not in ENCODINGS:
-        raise PgArmError(f"{path} must end in {' or '.join(ENCODINGS)}.")
-    if not os.access(path.parent, os.W_OK):
-        raise PgArmError(f"Cannot write {path}: its folder is missing or read-only.")
 
 
 def write_video(path: Path, frames: Iterable[Array], fps: float) -> None:

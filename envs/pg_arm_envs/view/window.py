@@ -12,9 +12,11 @@ from pg_arm_assets.description import Surface
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.task import Goal
 from pg_arm_envs.sim.bullet import pb, silenced
-from pg_arm_envs.view.camera import error_caption
-from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.moment import Moment
+from pg_arm_envs.view.sliders import Sliders
+from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, PATH_COLOUR, TRAIL_COLOUR, Stage
 
 TRAIL_LINES = 120
 TEXT_PERIOD = 0.15  # s
@@ -38,7 +40,7 @@ class Window:
     """Call `require_display` first. Once the user closes the window, calls do nothing."""
 
     @silenced()  # The window's thread goes on printing for a while after it has connected.
-    def __init__(self, arm: Arm, looks: Sequence[Surface], sliders_at: Array | None = None) -> None:
+    def __init__(self, arm: Arm, looks: Sequence[Surface], sliders_at: Goal | None = None) -> None:
         self._stage = stage = Stage(arm, looks, window=True)
         self._client = client = stage.scene.client
         for panel in ("RGB_BUFFER", "DEPTH_BUFFER", "SEGMENTATION_MARK"):
@@ -50,38 +52,30 @@ class Window:
         distance = 0.75 * stage.camera_distance  # The window's lens is wider than the camera's.
         pb.resetDebugVisualizerCamera(distance, CAMERA_YAW, CAMERA_PITCH, stage.focus, client)
         self._text_at = stage.focus + np.array([0, 0, 0.8 * arm.reach])
-        self._text, self._text_due = -1, 0.0
+        self._text, self._path, self._text_due = -1, -1, 0.0
         self._lines: deque[int] = deque()
         self._trail_end: Array | None = None
         self._line_length = 0.015 * arm.reach
 
-        extent = arm.rig.extent
-        self._sliders = [
-            pb.addUserDebugParameter(f" goal {axis} [m]", -extent, extent, value, client)
-            for axis, value in zip("xyz", () if sliders_at is None else sliders_at, strict=False)
-        ]
-        self._slider_values = self._read_sliders()
+        self._sliders = Sliders(client, sliders_at, arm.rig.extent) if sliders_at else None
         pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 1, physicsClientId=client)
 
     @property
     def is_open(self) -> bool:
         return bool(pb.isConnected(self._client))
 
-    def moved_goal(self) -> Array | None:
-        """The sliders' point, if they have moved since the last call."""
-        last, self._slider_values = self._slider_values, self._read_sliders()
-        moved = self._slider_values and self._slider_values != last
-        return np.array(self._slider_values) if moved else None
+    def moved_goal(self) -> Goal | None:
+        return self._sliders.moved_goal() if self._sliders else None
 
-    def show(self, joint_position: Array, goal: Array, tool: Array) -> None:
+    def show(self, moment: Moment) -> None:
         try:
-            self._stage.show(joint_position, goal)
-            self._extend_trail(self._stage.placed(tool))
+            self._stage.show(moment)
+            self._extend_trail(self._stage.placed(moment.tool))
             if time.monotonic() >= self._text_due:
                 self._text_due = time.monotonic() + TEXT_PERIOD
-                caption = error_caption(float(np.linalg.norm(goal - tool)))
+                self._show_path(moment.path)
                 self._text = pb.addUserDebugText(
-                    caption,
+                    moment.caption,
                     self._text_at,
                     textColorRGB=(0.1, 0.1, 0.1),
                     textSize=1.6,
@@ -98,11 +92,13 @@ class Window:
     def close(self) -> None:
         self._stage.close()
 
-    def _read_sliders(self) -> list[float]:
-        try:
-            return [pb.readUserDebugParameter(slider, self._client) for slider in self._sliders]
-        except pb.error:  # The window has closed.
-            return []
+    def _show_path(self, path: Array) -> None:
+        last, self._path = self._path, -1
+        if len(path):
+            points, colours = self._stage.placed(path), [PATH_COLOUR] * len(path)
+            self._path = pb.addUserDebugPoints(points, colours, 4, physicsClientId=self._client)
+        if last >= 0:
+            pb.removeUserDebugItem(last, self._client)
 
     def _extend_trail(self, point: Array) -> None:
         if self._trail_end is None:

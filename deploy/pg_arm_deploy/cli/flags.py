@@ -1,0 +1,30 @@
+"""Dataclasses as flags."""
+
+import dataclasses
+import sys
+from collections.abc import Sequence
+from typing import TypeVar
+
+import tyro
+
+Flags = TypeVar("Flags")
+STYLE = (tyro.conf.AvoidSubcommands, tyro.conf.SuppressFixed, tyro.conf.FlagCreatePairsOff)
+
+
+def parse(
+    program: str, kind: type[Flags], arguments: Sequence[str], default: Flags | None = None
+) -> Flags:
+    given = tyro.MISSING_NONPROP if default is None else default
+    return tyro.cli(kind, prog=program, args=arguments, default=given, config=STYLE)
+
+
+def narrowed(flags: object, kind: type[Flags]) -> Flags:
+    """The settings among a command's flags."""
+    fields = dataclasses.fields(kind)  # type: ignore[arg-type]
+    return kind(**{field.name: getattr(flags, field.name) for field in fields})
+
+
+def find_local_modules(name: str | None) -> None:
+    """If `name` is written module:thing, let that module lie in the working folder."""
+    if name and ":" in name:
+        sys.path.append("")

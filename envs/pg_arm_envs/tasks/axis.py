@@ -1,0 +1,18 @@
+"""A position and the direction of the tool's z axis, for an arm with fewer than six joints."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from pg_arm_deploy.arrays import Tensor, namespace
+from pg_arm_envs.control.kinematics import Posture
+from pg_arm_envs.tasks.pose import Pose
+
+
+@dataclass(frozen=True)
+class Axis(Pose):
+    first_axis: ClassVar[int] = 2
+    effort: ClassVar[float] = 4.0
+
+    def spin(self, posture: Posture) -> Tensor:
+        axis = posture.facing[:, :, 2:]
+        return posture.spin - axis * (namespace(axis).matrix_transpose(axis) @ posture.spin)

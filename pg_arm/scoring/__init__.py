@@ -1,0 +1,1 @@
+"""Scoring an exported file in simulation, and the acceptance report."""

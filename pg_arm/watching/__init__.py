@@ -1,0 +1,1 @@
+"""Showing a controller, or what it did."""

@@ -1,0 +1,117 @@
+"""Watching a controller, in a window or on video."""
+
+import contextlib
+import math
+import time
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pg_arm.scoring.examiner import Examiner
+from pg_arm.scoring.trial import Trial
+from pg_arm.settings import TrainSettings
+from pg_arm.stored_arm import arm_of, looks_of
+from pg_arm.watching.shows import Tour, logged_flight, scored_episode
+from pg_arm_assets.description import Surface
+from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_deploy.arrays import Array
+from pg_arm_deploy.checks import require
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.files import require_writable
+from pg_arm_envs.arm import Arm
+from pg_arm_envs.sim.bullet import silenced
+from pg_arm_envs.view.camera import Camera
+from pg_arm_envs.view.moment import Moment
+from pg_arm_envs.view.video import ENCODINGS, write_video
+from pg_arm_envs.view.window import Window, require_display
+
+VIDEO_SECONDS, MAX_VIDEO_SECONDS = 10.0, 120.0
+VIDEO_FPS = 15
+TRAIL_SECONDS = 4.0
+
+
+def play(
+    policy: str | Path | None = None,
+    video: str | Path | None = None,
+    seconds: float | None = None,
+    *,
+    robot: RobotSettings | None = None,
+    episode: int | None = None,
+    log: str | Path | None = None,
+    **trial: Any,
+) -> None:
+    """Show a controller at true speed in the PyBullet GUI, or write it to an .mp4 or .gif.
+
+    Args:
+        policy: A run or an .onnx file. With none, a quick one is trained first.
+        seconds: By default 10 for a video, and for a window until it is closed.
+        robot: The arm to train; with a policy, refuse one that was made for another arm.
+        episode: Show this episode of a scoring, in place of a tour of random goals.
+        log: Or show what this flight log recorded.
+        trial: That scoring's fields of `Trial`. A tour takes only `seed`.
+    """
+    longest, asked = MAX_VIDEO_SECONDS if video else math.inf, Trial(**trial)
+    seconds = (VIDEO_SECONDS if video else math.inf) if seconds is None else seconds
+    require(0 < seconds <= longest, "seconds", seconds, f"above 0, and at most {longest:g}")
+    if episode is None and asked != Trial(seed=asked.seed):
+        raise PgArmError(f"'{asked.flags()}' describes a scoring; name one of its --episode too.")
+    if (episode is not None) + bool(log) > bool(policy):
+        raise PgArmError("--episode and --log each need a policy, and exclude each other.")
+    path = require_writable(video, *ENCODINGS) if video else None
+    if not path:
+        require_display()
+    controller = Controller(policy or _quick_policy(robot or RobotSettings()))
+    arm, hz = arm_of(controller.file, robot), controller.control_hz
+    looks = looks_of(controller.file, arm)
+    with contextlib.ExitStack() as stack:
+        if episode is not None:
+            show: Iterable[Moment] = scored_episode(Examiner(controller, arm, asked, 2), episode)
+        elif log:
+            show = logged_flight(controller, arm, log)
+        else:
+            show = stack.enter_context(contextlib.closing(Tour(controller, arm, asked.seed)))
+        if path:
+            ticks = hz // VIDEO_FPS
+            moments = islice(show, math.ceil(seconds * hz))
+            write_video(path, _frames(moments, arm, looks, hz, ticks), hz / ticks)
+        else:
+            _show(show, arm, looks, hz, seconds)
+
+
+def _quick_policy(robot: RobotSettings) -> Path:
+    from pg_arm.training import train  # Only this needs torch.
+
+    return train(TrainSettings(**vars(robot.robot_only()), budget="quick"), resume=True).policy
+
+
+def _frames(
+    moments: Iterable[Moment], arm: Arm, looks: list[Surface], hz: int, ticks: int
+) -> Iterator[Array]:
+    trail: deque[Array] = deque(maxlen=int(TRAIL_SECONDS * hz))
+    with contextlib.closing(Camera(arm, looks)) as camera:
+        for tick, moment in enumerate(moments):
+            trail.append(moment.tool)
+            if tick % ticks == 0:
+                yield camera.picture(moment, list(trail))
+
+
+def _show(show: Iterable[Moment], arm: Arm, looks: list[Surface], hz: int, seconds: float) -> None:
+    """A recording's last moment stays on show."""
+    moments = iter(show)
+    if (moment := next(moments, None)) is None:
+        raise PgArmError("There is no tick to show.")
+    sliders_at = moment.goal if isinstance(show, Tour) else None
+    # The window's thread prints whenever the user closes it.
+    with silenced(), contextlib.closing(Window(arm, looks, sliders_at)) as window:
+        began, ticks = time.monotonic(), 0
+        while window.is_open and (now := time.monotonic() - began) < seconds:
+            if isinstance(show, Tour) and (goal := window.moved_goal()):
+                show.steer(goal)
+            # A slow window skips frames; the arm keeps its true speed.
+            while ticks <= now * hz:
+                moment, ticks = next(moments, moment), ticks + 1
+            window.show(moment)
+            time.sleep(max(0.0, began + ticks / hz - time.monotonic()))
