@@ -22,22 +22,27 @@ def resident_bytes(parent: psutil.Process) -> int:
     return 0
 
 
-def measure(flags: list[str]) -> dict[str, float | str]:
-    run = Path(flags[flags.index("--out") + 1])
+def watched(command: list[str]) -> tuple[float, float, str]:
+    """A command's seconds, its peak memory [GB], and what it printed."""
     began, peak = time.time(), 0
-    command = [sys.executable, "-m", "pg_arm", "train", *flags]
-    with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
+    with psutil.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         while process.poll() is None:
             peak = max(peak, resident_bytes(process))
-            time.sleep(0.2)
-    if process.returncode:
-        sys.exit(process.returncode)
+            time.sleep(0.02 if time.time() - began < 2 else 0.2)
+        if process.returncode:
+            sys.exit(process.returncode)
+        return time.time() - began, peak / 1e9, process.stdout.read()
+
+
+def measure(flags: list[str]) -> dict[str, float | str]:
+    run, began = Path(flags[flags.index("--out") + 1]), time.time()
+    seconds, peak, _ = watched([sys.executable, "-m", "pg_arm", "train", *flags])
     return {
         "run": str(run),
-        "training_s": round(read_metrics(run / "metrics.csv")[-1]["seconds"]),
-        "to_exported_file_s": round((run / "policy.onnx").stat().st_mtime - began),
-        "with_scoring_s": round(time.time() - began),
-        "peak_gb": round(peak / 1e9, 2),
+        "training_s": round(read_metrics(run / "metrics.csv")[-1]["seconds"], 1),
+        "to_exported_file_s": round((run / "policy.onnx").stat().st_mtime - began, 1),
+        "with_scoring_s": round(seconds, 1),
+        "peak_gb": round(peak, 2),
     }
 
 

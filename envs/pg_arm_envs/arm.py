@@ -1,6 +1,7 @@
 """The arm model: everything that training, export and playback know about one robot."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import combinations
 
 import msgspec
 import numpy as np
@@ -46,6 +47,13 @@ class Arm:
     @property
     def description(self) -> Description:
         return self.rig.description
+
+    def without_idle_pairs(self) -> "Arm":
+        """Ignoring the segments that the guard found never to meet, which simulates faster."""
+        frames = [shape.frame for shape in self.guarded.shapes]
+        meeting = {(frames[pair.first], frames[pair.second]) for pair in self.guarded.pairs}
+        idle = set(combinations(range(len(self.description.segments)), 2)) - meeting
+        return replace(self, ignored_pairs=sorted({*self.ignored_pairs, *idle}))
 
     def to_json(self) -> str:
         return msgspec.json.encode(self, enc_hook=lambda array: array.tolist()).decode()

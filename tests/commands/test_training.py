@@ -36,7 +36,7 @@ def contents(folder):
 
 def test_a_run_learns_to_reach_and_leaves_its_files(trained):
     assert set(contents(trained.folder)) == {
-        "settings.toml", "arm.json", "looks.npz", "metrics.csv", "learning_curve.png",
+        "settings.toml", "arm.json", "metrics.csv", "learning_curve.png",
         "checkpoint.pt", "policy.onnx",
     }  # fmt: skip
     rows = read_metrics(trained.folder / "metrics.csv")
@@ -68,12 +68,12 @@ def test_untrained_weights_fail_and_a_run_outlives_its_description(tmp_path, cli
 
 
 def test_ctrl_c_and_kill_change_nothing_in_the_weights(trained):
-    script = "import pg_arm.runs.runner as r; r.CHECKPOINT_SECONDS = 0.3; import pg_arm.__main__"
-    command = [sys.executable, "-c", script, "train", "--robot", "desk4", "--steps", "160000"]
+    script = "import pg_arm.runs.runner as r; r.CHECKPOINT_SECONDS = 0.1; import pg_arm.__main__"
+    command = [sys.executable, "-c", script, "train", "--robot", "desk4", "--steps", "60000"]
     run = Path("runs/desk4-ppo-1")
     for extra, steps, number in [
-        ([], 20_000, signal.SIGINT),
-        (["--resume"], 130_000, signal.SIGKILL),
+        ([], 10_000, signal.SIGINT),
+        (["--resume"], 45_000, signal.SIGKILL),
     ]:
         with subprocess.Popen(command + extra, stderr=subprocess.PIPE, text=True) as process:
             while (
@@ -86,9 +86,9 @@ def test_ctrl_c_and_kill_change_nothing_in_the_weights(trained):
             errors = process.communicate()[1]  # This waits for the simulation workers too.
         assert "Traceback" not in errors
         assert process.returncode == (130 if number == signal.SIGINT else -9)
-    assert Checkpoint(run / "checkpoint.pt").progress["collector"]["steps"] < 160_000
+    assert Checkpoint(run / "checkpoint.pt").progress["ranks"]["0"]["collector"]["steps"] < 60_000
     resumed = pg_arm.train(
-        TrainSettings(robot="desk4", steps=160_000, workers=1), resume=True, quiet=True
+        TrainSettings(robot="desk4", steps=60_000, workers=1), resume=True, quiet=True
     )
     assert resumed.folder == run
     assert all(map(torch.equal, weights(run).values(), weights(trained.folder).values()))
@@ -145,7 +145,9 @@ def test_a_nan_stops_training_and_the_last_good_checkpoint_stays(monkeypatch):
     monkeypatch.setattr(runner, "CHECKPOINT_SECONDS", 0)
     with pytest.raises(PgArmError, match=r"at step 1,\d+: the environment's reward is NaN"):
         pg_arm.train(TOY, make_env=lambda: Mirror(nan_after=100), quiet=True)
-    assert Checkpoint(Path("run/checkpoint.pt")).progress["collector"]["steps"] == 1024
+    assert (
+        Checkpoint(Path("run/checkpoint.pt")).progress["ranks"]["0"]["collector"]["steps"] == 1024
+    )
     with pytest.raises(PgArmError, match=r"Training stopped.*(loss|action)"):
         pg_arm.train(
             dataclasses.replace(TOY, out="wild", tuning=Tuning(learning_rate=1e30)), quiet=True

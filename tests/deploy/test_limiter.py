@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pg_arm.evaluation import breaks_limits
 
+from pg_arm.scoring.verdicts import breaks_limits
 from pg_arm_deploy.limiter import Limiter, Limits, braking_step
 
 

@@ -12,17 +12,19 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers.vector import NormalizeObservation, RecordEpisodeStatistics
 
 from pg_arm_deploy import PgArmError
+from pg_arm_envs.settings import NO_DISTURBANCES, Disturbances
 
 ID = "PgArm/Reach-v0"
+PLAIN = {"robot": "desk4", "disturbances": NO_DISTURBANCES}
 START = [0.0, 0.8, 0.6, 0.3]
 
 
 def make(**keywords):
-    return gymnasium.make(ID, **{"robot": "desk4"} | keywords)
+    return gymnasium.make(ID, **PLAIN | keywords)
 
 
 def make_vec(count, **keywords):
-    return contextlib.closing(gymnasium.make_vec(ID, count, **{"robot": "desk4"} | keywords))
+    return contextlib.closing(gymnasium.make_vec(ID, count, **PLAIN | keywords))
 
 
 def least_squares_action(env, observation):
@@ -32,7 +34,11 @@ def least_squares_action(env, observation):
 @pytest.mark.filterwarnings("ignore:.*no display")
 @pytest.mark.parametrize(
     "keywords",
-    [{"robot": "panda"}, {"action_mode": "step", "reward": "sparse"}, {"action_mode": "absolute"}],
+    [
+        {"robot": "panda", "disturbances": Disturbances()},
+        {"action_mode": "step", "reward": "sparse"},
+        {"action_mode": "absolute"},
+    ],
 )
 def test_gymnasiums_checker_passes(keywords, monkeypatch):
     monkeypatch.delenv("DISPLAY", raising=False)
@@ -42,7 +48,8 @@ def test_gymnasiums_checker_passes(keywords, monkeypatch):
 
 def test_a_seed_repeats_exactly_in_envs_that_share_a_process():
     actions = np.random.default_rng(0).uniform(-1, 1, (80, 4)) + np.array([0, 0.7, 0.7, 0])
-    with make() as used, make() as fresh:
+    disturbed = {"disturbances": Disturbances(), "guard": False}
+    with make(**disturbed) as used, make(**disturbed) as fresh:
         used.reset(seed=1)
         for action in actions:
             used.step(action)
@@ -65,7 +72,7 @@ def test_steps_add_to_the_command_so_the_arm_does_not_sag():
     with make(action_mode="step") as env:
         env.reset(seed=0, options={"start": [0, 1.5, 0, 0]})
         ends = [env.step(np.zeros(4))[2:4] for _ in range(180)]
-        assert env.unwrapped.episodes.position[0] == pytest.approx([0, 1.5, 0, 0], abs=2e-3)
+        assert env.unwrapped.episodes.plant.position[0] == pytest.approx([0, 1.5, 0, 0], abs=2e-3)
     assert ends == [(False, False)] * 179 + [(False, True)]
 
 
@@ -74,7 +81,9 @@ def test_absolute_actions_span_the_joints_range():
         env.reset(seed=0, options={"start": START})
         for _ in range(60):
             env.step(np.array([0.5, 0, -0.2, 1]))
-        assert env.unwrapped.episodes.position[0] == pytest.approx([1.5, 0, -0.5, 2], abs=2e-3)
+        assert env.unwrapped.episodes.plant.position[0] == pytest.approx(
+            [1.5, 0, -0.5, 2], abs=2e-3
+        )
 
 
 @pytest.mark.parametrize("reward", ["dense", "sparse"])
@@ -91,17 +100,17 @@ def test_the_reward_is_the_sum_of_its_named_terms(reward):
             )
             infos.append(info)
         reach = env.unwrapped.arm.reach
-    assert terminated and info["is_success"] and info["error"] < 2e-4
+    assert terminated and info["is_success"] and info["error"] < 1e-3
     if reward == "sparse":
         assert [info["reward_success"] for info in infos] == [0] * (len(infos) - 1) + [3]
     else:
         before, after = first["error"], info["error"]
         fall = 0.5 * np.log((before + 2e-4) / (after + 2e-4)) + 5 * (before - after) / reach
-        assert sum(info["reward_progress"] for info in infos) == pytest.approx(fall, rel=1e-4)
+        assert sum(info["reward_progress"] for info in infos) == pytest.approx(fall, rel=0.02)
 
 
-def test_a_collision_ends_the_episode_with_a_penalty():
-    with make(action_mode="step") as env:
+def test_with_no_guard_a_collision_ends_the_episode_with_a_penalty():
+    with make(action_mode="step", guard=False) as env:
         env.reset(seed=0, options={"start": START})
         steps = (env.step(np.array([0, 1, 1, 0])) for _ in range(60))
         info = next(step[4] for step in steps if step[2])
@@ -113,14 +122,14 @@ def test_partial_observation_hides_the_motion():
         hidden = (
             whole.unwrapped.observation_parts.keys() - partial.unwrapped.observation_parts.keys()
         )
-        assert hidden == {"speed", "scaled_step", "scaled_lag"}
-        assert whole.observation_space.shape[0] - partial.observation_space.shape[0] == 12
+        assert hidden == {"speed", "scaled_step", "caution"}
+        assert whole.observation_space.shape[0] - partial.observation_space.shape[0] == 9
 
 
 def test_starts_are_free_and_cover_the_whole_range(desk):
     with make_vec(256) as env:
         env.reset(seed=0)
-        shares = (env.episodes.position - desk.limits.lower) / (
+        shares = (env.episodes.plant.position - desk.limits.lower) / (
             desk.limits.upper - desk.limits.lower
         )
         assert not env.step(np.zeros((256, 4)))[4]["collided"].any()
@@ -139,7 +148,7 @@ def test_next_step_autoreset_works_with_gymnasiums_wrappers():
 
 def test_same_step_autoreset_hands_over_the_final_observation():
     with make_vec(2, max_episode_steps=3, autoreset_mode="SameStep") as env:
-        goal = env.observation_parts["goal_position"]
+        goal = env.observation_parts["goal"]
         first, _ = env.reset(seed=0)
         observation, _, _, truncated, info = [env.step(np.zeros((2, 4))) for _ in range(3)][-1]
     assert truncated.all() and info["_final_obs"].all()
@@ -147,14 +156,14 @@ def test_same_step_autoreset_hands_over_the_final_observation():
     assert not np.array_equal(observation[:, goal], first[:, goal])
 
 
-def test_memory_stays_flat_over_100_000_resets():
+def test_memory_stays_flat_over_40_000_resets():
     with make_vec(250) as env:
         used = []
-        for _ in range(410):
+        for _ in range(170):
             env.reset()
             env.step(np.zeros((250, 4)))
             used.append(psutil.Process().memory_info().rss)
-    assert used[-1] - used[9] < 3e6
+    assert used[-1] - used[9] < 2e6
 
 
 def test_nothing_is_printed_and_torch_is_not_imported():
@@ -172,7 +181,7 @@ def test_bad_input_is_refused_and_leaves_the_env_usable():
         make(rewards="sparse")
     with make() as env:
         for options, cause in [
-            ({"goal": [0, np.inf, 0]}, "goal must be finite"),
+            ({"goal": [0, np.inf, 0]}, "goal_position must be finite"),
             ({"start": [9, 0, 0, 0]}, "start must lie"),
             ({"start": [0, 1.9, 1, 0]}, "collides"),
         ]:

@@ -4,7 +4,6 @@ import contextlib
 
 import numpy as np
 import pytest
-from pg_arm_envs.control.proximity import Proximity
 
 from pg_arm_assets.cell import Cell
 from pg_arm_assets.presets import PRESETS
@@ -13,7 +12,6 @@ from pg_arm_envs.control.vectors import Vectors
 from pg_arm_envs.loading import load_arm
 from pg_arm_envs.rig import build_rig
 from pg_arm_envs.sim.bullet import pb, silenced
-from pg_arm_envs.sim.clearance import Clearance
 from pg_arm_envs.sim.scene import Scene
 from urdfs import describe, joint, link, robot
 
@@ -89,24 +87,11 @@ def test_presets_steer_the_tool_links_frame(name):
     assert np.all(arm.limits.acceleration <= 15)
 
 
-def test_the_least_squares_step_solves_its_normal_equations():
+@pytest.mark.parametrize("rows", [3, 6])
+def test_the_least_squares_step_solves_its_normal_equations(rows):
     rng = np.random.default_rng(0)
-    jacobian, error = rng.normal(size=(6, 3, 7)), rng.normal(size=(6, 3, 1))
+    jacobian, error = rng.normal(size=(6, rows, 7)), rng.normal(size=(6, rows, 1))
     gram = jacobian.mT @ jacobian + 0.01 * np.eye(7)
     expected = np.linalg.solve(gram, jacobian.mT @ error)[:, :, 0]
-    assert least_squares_step(Vectors(), jacobian, error, 0.01 * np.eye(3)) == pytest.approx(
-        expected
-    )
-
-
-def test_nearness_marks_collisions_and_the_way_out_lowers_it():
-    arm = load_arm("panda")
-    kinematics, proximity = Kinematics.of(arm.description), Proximity.of(arm.probes)
-    positions = np.random.default_rng(1).uniform(arm.limits.lower, arm.limits.upper, (500, 7))
-    with contextlib.closing(Clearance(arm.rig, arm.ignored_pairs)) as clearance:
-        free = clearance.is_free(positions, margin=0)
-    nearness, way_out = proximity.sense(kinematics, kinematics.posture(positions))
-    assert np.mean(nearness[~free] > 0.5) > 0.9
-    assert np.median(nearness[free]) < 0.5
-    moved = proximity.sense(kinematics, kinematics.posture(positions + 1e-3 * way_out))[0]
-    assert np.mean(moved < nearness) > 0.9
+    blocks = [(jacobian[:, i : i + 3], error[:, i : i + 3]) for i in range(0, rows, 3)]
+    assert least_squares_step(Vectors(), blocks, 0.01 * np.eye(3)) == pytest.approx(expected)

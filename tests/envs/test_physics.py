@@ -1,27 +1,30 @@
 """The simulated arm has weight, limited motors, a table and a body."""
 
 import contextlib
+import copy
 import dataclasses
 
 import numpy as np
 import pytest
 
 from pg_arm_envs.control.kinematics import Kinematics
+from pg_arm_envs.driver import SimulatedDriver
 from pg_arm_envs.episodes import Episodes
 from pg_arm_envs.loading import load_arm
-from pg_arm_envs.playback import ServoArms
-from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.settings import NO_DISTURBANCES, EnvSettings
 from pg_arm_envs.sim.clearance import Clearance
+from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.world import Physics
 
 LEVEL = np.array([0, np.pi / 2, 0, 0])
 
 
-def follow(arm, start, target, ticks=45, ramp=20):
+def follow(arm, start, target, ticks=45, ramp=20, simulator="pybullet"):
     """The positions and collisions of an arm that is sent from `start` to `target`."""
-    with contextlib.closing(ServoArms(arm, np.array([start], float), 30)) as arms:
+    with contextlib.closing(SimulatedDriver(arm, simulator, start)) as driver:
         path = np.linspace(start, target, ramp + 1)[np.minimum(np.arange(1, ticks + 1), ramp)]
-        steps = [(arms.follow(command[None])[0], arms.position[0]) for command in path]
-    return np.array([step[1] for step in steps]), any(step[0] for step in steps)
+        positions = [driver.send(command) or driver.read().position for command in path]
+    return np.array(positions), driver.collided
 
 
 def test_motors_hold_the_arm_only_within_their_effort(desk):
@@ -41,8 +44,10 @@ def test_motors_keep_to_the_descriptions_speed(desk):
     assert 30 * np.diff(positions[:, 0]).max() == pytest.approx(3.0, rel=0.01)
 
 
-def test_the_table_stops_the_arm(desk):
-    positions, collided = follow(desk, LEVEL, [0, 1.9, 0.6, 0])
+@pytest.mark.parametrize("simulator", ["pybullet", "mujoco"])
+def test_the_table_stops_the_arm(desk, simulator):
+    assert not follow(desk, LEVEL, LEVEL, simulator=simulator)[1]
+    positions, collided = follow(desk, LEVEL, [0, 1.9, 0.6, 0], simulator=simulator)
     assert collided
     assert Kinematics.of(desk.description).tool_position(positions)[:, 2].min() > -0.01
 
@@ -57,19 +62,43 @@ def test_the_arm_stops_against_itself():
     assert min(c.distance for c in wanted) < -0.02 and min(c.distance for c in reached) > -0.003
 
 
-def test_one_physics_step_a_tick_follows_stock_physics(desk):
-    paths = []
-    for substeps in (1, 8):
-        settings = EnvSettings(action_mode="step", substeps=substeps)
-        with contextlib.closing(Episodes(desk, settings, 1)) as episodes:
-            episodes.begin(np.array([0]), np.array([[0, 0.3, 0.5, 0.2]]), np.zeros((1, 3)))
-            path = []
-            for tick in range(60):
-                episodes.step(0.4 * np.cos(0.15 * tick + np.arange(4)[None]))
-                path.append(episodes.position[0])
-            paths.append(np.array(path))
-    assert np.ptp(paths[1], axis=0).min() > 0.4
-    assert np.abs(paths[0] - paths[1]).max() < 5e-3
+def waved(arm, physics, obstacles=np.zeros((1, 0, 4)), simulator="pybullet", **disturbances):  # noqa: B008
+    """The positions, readings and collisions of an arm whose joints all swing."""
+    fixed = dataclasses.replace(NO_DISTURBANCES, **{k: (v, v) for k, v in disturbances.items()})
+    start, rng, ticks = np.array([[0, 0.3, 0.5, 0.2]]), np.random.default_rng(0), []
+    with contextlib.closing(Plant(arm, 1, physics, fixed, simulator=simulator)) as plant:
+        plant.place(slice(None), start, rng)
+        for tick in range(1, 61):
+            hit = plant.follow(start + 0.25 * (1 - np.cos(0.15 * tick)), obstacles, rng)
+            ticks.append((plant.position[0].copy(), plant.reading[0].copy(), hit[0]))
+    return map(np.array, zip(*ticks, strict=True))
+
+
+@pytest.mark.parametrize("physics", [Physics(30, 1), Physics(30, 1, modelled=True)])
+def test_each_shortcut_follows_stock_physics(desk, physics):
+    stock, quick = (next(waved(desk, p, delay_ms=40, gain=0.07)) for p in (Physics(30), physics))
+    assert np.ptp(stock, axis=0).min() > 0.4
+    assert np.abs(stock - quick).max() < 2e-3
+
+
+def test_each_disturbance_is_what_it_says(desk):
+    plain = next(waved(desk, Physics(30)))
+    assert next(waved(desk, Physics(30), delay_ms=100))[3:] == pytest.approx(plain[:-3], abs=1e-4)
+    assert np.abs(next(waved(desk, Physics(30), payload=4)) - plain).max() > 0.05
+    true, read, _ = waved(desk, Physics(30), noise=1e-3)
+    assert np.std(read - true) == pytest.approx(1e-3, rel=0.15)
+    true, read, _ = waved(desk, Physics(30), resolution=0.01)
+    assert read == pytest.approx(true.round(2))
+    true, read, _ = waved(desk, Physics(30), dropped=0.5)
+    assert np.mean(np.all(read[1:] == read[:-1], axis=1)) == pytest.approx(0.5, abs=0.2)
+
+
+@pytest.mark.parametrize("simulator", ["pybullet", "mujoco"])
+def test_a_sphere_is_felt_only_where_it_is(desk, simulator):
+    tool = Kinematics.of(desk.description).tool_position(np.array([[0.5, 0.8, 1, 0.7]]))[0]
+    for centre, radius, touches in [(tool, 0.03, True), (-tool, 0.03, False), (tool, 0, False)]:
+        *_, hit = waved(desk, Physics(30), np.array([[[*centre, radius]]]), simulator)
+        assert hit.any() == touches
 
 
 def test_a_snapshot_goes_on_exactly_even_in_contact(desk):
@@ -78,13 +107,16 @@ def test_a_snapshot_goes_on_exactly_even_in_contact(desk):
         assert outcomes[-1].info["collided"].sum() > 5
         return outcomes[-1].observation
 
-    settings = EnvSettings(action_mode="step")
-    with contextlib.closing(Episodes(desk, settings, 20, workers=2)) as first:
-        first.reset(np.arange(20), np.random.default_rng(0))
+    settings = EnvSettings(action_mode="step", guard=False)
+    with contextlib.closing(Episodes(desk, "reach", settings, 20, workers=2)) as first:
+        first.reset(np.arange(20), rng := np.random.default_rng(0))
         push(first, 30)
         snapshot = first.snapshot()
-        first.forget_contacts()
+        first.plant.forget_contacts()
+        same_rng = copy.deepcopy(rng)
         expected = push(first, 10)
-    with contextlib.closing(Episodes(desk, settings, 20, workers=1)) as second:
+    with contextlib.closing(Episodes(desk, "reach", settings, 20, workers=1)) as second:
+        second.reset(np.arange(0, 1), scratch := np.random.default_rng(1))
+        scratch.bit_generator.state = same_rng.bit_generator.state
         second.restore(snapshot)
         assert np.array_equal(push(second, 10), expected)

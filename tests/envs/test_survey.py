@@ -12,11 +12,12 @@ from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.kinematics import Kinematics
+from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.draws import Draws
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.driver import SimulatedDriver
 from pg_arm_envs.loading import load_arm
-from pg_arm_envs.playback import ServoArms
 from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.tasks.reach import Reach
 from urdfs import BOX, arm, joint, link, robot, save
 
 
@@ -24,9 +25,13 @@ def desk_in(**cell):
     return load_arm(RobotSettings(robot="desk4", cell=Cell(**cell)))
 
 
+def draws_of(model):
+    return contextlib.closing(Draws(model, Reach.of(model, 30)))
+
+
 def drawn(model, count=400):
-    with contextlib.closing(Draws(model)) as draws:
-        return draws.draw(np.random.default_rng(0), count)[:2]
+    with draws_of(model) as draws:
+        return list(draws.fresh(np.random.default_rng(0), count).values())
 
 
 def test_missing_efforts_and_speeds_are_enough_to_follow_commands(tmp_path):
@@ -38,11 +43,11 @@ def test_missing_efforts_and_speeds_are_enough_to_follow_commands(tmp_path):
     model = load_arm(save(tmp_path / "a.urdf", content))
     assert sum("are missing" in note for note in model.notes) == 2
     assert np.all(model.limits.velocity == 1.5) and np.all(model.limits.acceleration > 7.5)
-    level = np.array([[0, np.pi / 2, 0]])
-    with contextlib.closing(ServoArms(model, level, 30)) as arms:
+    level = np.array([0, np.pi / 2, 0])
+    with contextlib.closing(SimulatedDriver(model, start=level)) as driver:
         for _ in range(15):
-            arms.follow(level)
-        assert arms.position == pytest.approx(level, abs=1e-3)
+            driver.send(level)
+        assert driver.read().position == pytest.approx(level, abs=1e-3)
 
 
 def test_links_that_always_overlap_are_ignored(tmp_path):
@@ -59,7 +64,7 @@ def test_links_that_always_overlap_are_ignored(tmp_path):
 
 def test_home_is_free_where_the_zero_pose_collides():
     model = desk_in(boxes=(Box((-0.1, -0.1, 0.4), (0.1, 0.1, 0.7)),))
-    with contextlib.closing(Draws(model)) as draws:
+    with draws_of(model) as draws:
         assert draws.poses.clearance.is_free(np.array([np.zeros(4), model.home])).tolist() == [
             False,
             True,
@@ -75,10 +80,10 @@ def test_the_task_looks_the_same_at_any_size(tmp_path):
         content = re.sub(r"0\.(04|1|2)\b", scaled, arm()).replace('effort="40"', 'effort="0"')
         model = load_arm(save(tmp_path / "a.urdf", content))
         assert model.reach == pytest.approx(0.6 * size, rel=0.01)
-        with contextlib.closing(Episodes(model, EnvSettings(), 1)) as episodes:
-            goal = size * np.array([[0.2, 0.1, 0.5]])
-            observation = episodes.begin(np.array([0]), np.array([[0.1, 0.4, 0.6]]), goal)[0]
-            observations.append(observation[episodes.observation_parts["tool_position"].start :])
+        law, start = ControlLaw.of(model, "reach", EnvSettings()), np.float32([[0.1, 0.4, 0.6]])
+        goal = {"goal_position": size * np.float32([[0.2, 0.1, 0.5]])}
+        parts = law.perceive_in_parts(start, goal, law.at_rest(start))[1]
+        observations.append(np.hstack(list(parts.values())[list(parts).index("tool_position") :]))
     assert observations[0] == pytest.approx(observations[1], abs=1e-4)
 
 

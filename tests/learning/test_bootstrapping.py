@@ -12,6 +12,7 @@ from pg_arm.learning.scaling import Moments
 from pg_arm.methods.ppo import clipped_surrogate_loss
 from pg_arm.problems.arm import ArmProblem
 from pg_arm.problems.gym import GymProblem
+from pg_arm_envs.episodes import Episodes
 from pg_arm_envs.settings import EnvSettings
 from toys import Counter
 
@@ -51,9 +52,9 @@ def test_a_time_out_bootstraps_and_a_termination_does_not(terminates, expected):
 
 
 def test_an_arms_transitions_keep_their_goal_and_discount_each_tick(desk):
-    problem = ArmProblem(desk, EnvSettings(episode_seconds=0.3), 4, coarse_share=0.5)
+    problem = ArmProblem(Episodes(desk, "reach", EnvSettings(episode_seconds=0.3), 4), 0.5, 0.5)
     collector = Collector(problem, 0.5, False, 0)
-    goal = problem._episodes.observation_parts["goal_position"]
+    goal = problem._episodes.observation_parts["goal"]
     for progress, discount, length in [(0, 0.125, 3), (0.5, 0.5, 9)]:
         assert problem.prepare(progress)
         collector.restart()

@@ -38,7 +38,8 @@ class Plant:
 
             self._fleet: Fleet | MujocoFleet = MujocoFleet(arm, count)
         else:
-            self._fleet = Fleet(arm, count, workers)
+            coarse = physics.substeps == 1
+            self._fleet = Fleet(arm.without_idle_pairs() if coarse else arm, count, workers)
         ranges = vars(disturbances.for_payload(arm.spare_payload))
         self._lowest, self._highest = np.transpose([ranges[name] for name in DRAWN])
         self._units = joint_units(arm.description, arm.reach)

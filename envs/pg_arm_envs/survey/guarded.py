@@ -47,7 +47,7 @@ def guard_shapes(rig: Rig, ignored: Collection[Pair], frames: Array) -> GuardSha
             pieces[part] = [added(part, h) for h in segment.hulls] if several else [whole[part]]
     for part, box in enumerate(rig.obstacles, len(segments)):
         corners = np.array(list(itertools.product(*zip(box.lower, box.upper, strict=True))))
-        whole[part] = added(0, corners, margin=0)
+        whole[part] = added(0, corners, margin=0.0)
         pieces[part] = [whole[part]]
 
     pairs: list[ShapePair] = []
@@ -62,7 +62,7 @@ def guard_shapes(rig: Rig, ignored: Collection[Pair], frames: Array) -> GuardSha
     tool = added(len(segments) - 1, rig.description.tool[None, :3, 3])
     outlines = [whole[part] for part in range(1, len(segments)) if part in whole]
     if not pairs:  # The guard needs a pair to watch, and this one never meets.
-        beyond = added(0, np.array([[0, 0, -2 * rig.extent]]))
+        beyond = added(0, np.array([[0.0, 0, -2 * rig.extent]]))
         pairs = [ShapePair(beyond, tool, 0.0, np.array([0.0, 0, 1]))]
     return GuardShapes(shapes, pairs, outlines if segments[-1].hulls else [*outlines, tool])
 

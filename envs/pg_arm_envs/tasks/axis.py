@@ -11,7 +11,6 @@ from pg_arm_envs.tasks.pose import Pose
 @dataclass(frozen=True)
 class Axis(Pose):
     first_axis: ClassVar[int] = 2
-    effort: ClassVar[float] = 4.0
 
     def spin(self, posture: Posture) -> Tensor:
         axis = posture.facing[:, :, 2:]

@@ -31,7 +31,7 @@ def _rotation_terms() -> Array:
 @dataclass(frozen=True)
 class Pose(Reach):
     inputs: ClassVar[tuple[str, ...]] = ("goal_position", "goal_orientation")
-    effort: ClassVar[float] = 6.0
+    effort: ClassVar[float] = 3.0
     atlas_size: ClassVar[int] = 8192
     travel_cost: ClassVar[float] = 0.08
     first_axis: ClassVar[int] = 0  # of the tool's x, y and z that count

@@ -35,7 +35,6 @@ class Track(Reach):
 
     tolerance: ClassVar[float] = 2e-3
     moving: ClassVar[bool] = True
-    effort: ClassVar[float] = 2.0
 
     @property
     def memory_size(self) -> int:

@@ -1,0 +1,138 @@
+"""Rates beside a peer's: environment steps, trained samples, control ticks and workers."""
+
+import contextlib
+import itertools
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.env_util import make_vec_env
+
+import pg_arm
+import rivals
+from pg_arm.methods.ppo import ARM_DEFAULTS
+from pg_arm_deploy import Controller
+from pg_arm_envs.settings import Disturbances
+from pg_arm_envs.sim.bullet import silenced
+from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.world import Physics
+
+ROUNDS, SECONDS = 3, 1.5
+TRAINED_SAMPLES = 20_480
+PEER_HZ = 24  # the nearest to panda-gym's 25 steps a simulated second, and no easier
+Rate = Callable[[], float]
+
+
+def spread(values: np.ndarray, unit: str) -> str:
+    return f"{np.median(values):.2f}{unit} ({values.min():.2f} to {values.max():.2f})"
+
+
+def rate(call: Callable[[], object], count: int = 1) -> float:
+    began, calls = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - began) < SECONDS:
+        call()
+        calls += 1
+    return count * calls / elapsed
+
+
+def in_turns(title: str, contenders: dict[str, Rate]) -> None:
+    """Each contender's median rate, and its ratio to the first."""
+    rounds = np.array([[measure() for measure in contenders.values()] for _ in range(ROUNDS)])
+    print(f"\n{title}")
+    for name, rates in zip(contenders, rounds.T, strict=True):
+        median, ratios = np.median(rates), spread(rates / rounds[:, 0], "×")
+        print(f"  {name:48} {median:8,.0f} /s {1e6 / median:7.0f} µs  {ratios}", flush=True)
+
+
+def stepping(env: gymnasium.Env | gymnasium.vector.VectorEnv) -> Rate:
+    """Random actions, with resets included."""
+    env.reset(seed=0)
+    env.action_space.seed(0)
+    actions = itertools.cycle([env.action_space.sample() for _ in range(97)])
+
+    def step() -> None:
+        _, _, terminated, truncated, _ = env.step(next(actions))
+        if isinstance(env, gymnasium.Env) and (terminated or truncated):
+            env.reset()
+
+    return partial(rate, step, getattr(env, "num_envs", 1))
+
+
+def environments() -> None:
+    def vector(count: int, workers: int) -> Rate:
+        name = "PgArm/Reach-v0"
+        return stepping(gymnasium.make_vec(name, count, workers=workers, control_hz=PEER_HZ))
+
+    with silenced():
+        alone = gymnasium.make(rivals.PANDA_GYM)
+        both_cores = gymnasium.make_vec(rivals.PANDA_GYM, 2, vectorization_mode="async")
+    contenders = {
+        "panda-gym's vector environment, two processes": stepping(both_cores),
+        "panda-gym, single": stepping(alone),
+        "pg_arm, single": stepping(gymnasium.make("PgArm/Reach-v0", control_hz=PEER_HZ)),
+        "pg_arm, 16 arms": vector(16, 1),
+        "pg_arm, 512 arms, one process": vector(512, 1),
+        "pg_arm, 512 arms, two processes": vector(512, 2),
+    }
+    in_turns("Environment steps", contenders)
+    both_cores.close()
+
+
+def trainers() -> None:
+    def theirs(make_envs: Callable[[], rivals.VecEnv], **changes: int) -> float:
+        with contextlib.closing(make_envs()) as envs:
+            model = rivals.with_our_settings(envs, 0)
+            began = time.perf_counter()
+            model.learn(**changes)
+            return model.num_timesteps / (time.perf_counter() - began)
+
+    def ours(**tuning: float) -> float:
+        with tempfile.TemporaryDirectory() as out:
+            chosen = pg_arm.Tuning(coarse_share=0, failure_share=0, **tuning)
+            settings = pg_arm.TrainSettings(steps=TRAINED_SAMPLES, out=out, tuning=chosen)
+            trained = pg_arm.train(settings, quiet=True)
+        return trained.steps / trained.seconds
+
+    contenders = {
+        "Stable-Baselines3 on our vector environment": partial(
+            theirs,
+            partial(rivals.OurVectorEnv, ARM_DEFAULTS.envs, 0),
+            total_timesteps=TRAINED_SAMPLES,
+        ),
+        "ours, on the same": partial(ours, model_share=0),
+        "ours, on the servo's model": partial(ours, model_share=1),
+        "Stable-Baselines3 on its own vector of 16 of ours": partial(
+            theirs, partial(make_vec_env, "PgArm/Reach-v0", 16), total_timesteps=1024
+        ),
+    }
+    in_turns("PPO's samples, with our default settings", contenders)
+
+
+def ticks(run: Path) -> None:
+    torch.set_num_threads(1)
+    contenders = {}
+    for kind, name in (("MlpPolicy", "PgArm/Reach-v0"), ("MultiInputPolicy", rivals.PANDA_GYM)):
+        with silenced(), gymnasium.make(name) as env:
+            predict = partial(PPO(kind, env).predict, env.reset(seed=0)[0], deterministic=True)
+        contenders[f"predict, {name.split(':')[-1]}"] = partial(rate, predict)
+    controller = Controller(run)
+    tick = partial(controller.step, controller.home, np.array([0.4, 0.1, 0.4]))
+    in_turns("Control ticks", contenders | {"Controller.step": partial(rate, tick)})
+
+
+def workers() -> None:
+    def simulating(count: int) -> Rate:
+        plant = Plant(arm, 512, Physics(30, 1), Disturbances(), count)
+        plant.place(slice(None), poses, rng)
+        waves = itertools.cycle(poses + 0.3 * np.sin(np.linspace(0, 2 * np.pi, 60))[:, None, None])
+        return partial(rate, lambda: plant.follow(next(waves), np.zeros((512, 0, 4)), rng), 512)
+
+    arm, rng = pg_arm.inspect(), np.random.default_rng(0)
+    poses = arm.home + rng.uniform(-0.4, 0.4, (512, len(arm.home)))
+    in_turns("Simulation alone, 512 arms", {"one process": simulating(1), "two": simulating(2)})

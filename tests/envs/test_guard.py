@@ -1,0 +1,88 @@
+"""The collision guard, against PyBullet's own geometry."""
+
+import contextlib
+
+import numpy as np
+import pytest
+
+from pg_arm_assets.cell import Box, Cell
+from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_envs.control.guard import Guard
+from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.loading import load_arm
+from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.sim.clearance import Clearance
+
+SHELF = Cell(
+    boxes=(Box((0.15, -0.3, 0.25), (0.5, 0.3, 0.26)), Box((-0.3, 0.1, 0), (-0.28, 0.12, 1)))
+)
+ARMS = {"panda": "panda", "xarm6": "xarm6", "shelf": RobotSettings(robot="desk4", cell=SHELF)}
+
+
+def settled_gaps(arm, poses):
+    guard = Guard.of(arm, 30)
+    placement = guard.separation.place(guard.kinematics.frames(np.float32(poses)))
+    return guard.separation.settle(placement, 12).gap
+
+
+def charge(arm, task, guard, count=24, ticks=120):
+    """Which arms collide when all joints go flat out: half at the nearest thing, half at random."""
+    settings = EnvSettings(action_mode="step", guard=guard, substeps=4)
+    rng, collided = np.random.default_rng(0), np.zeros(count, bool)
+    with contextlib.closing(Episodes(arm, task, settings, count)) as episodes:
+        observation, starts = episodes.reset(np.arange(count), rng), episodes.command.copy()
+        for tick in range(ticks):
+            if tick % 20 == 0:
+                action = rng.choice([-1.0, 0, 1], starts.shape)
+            action[::2] = -np.sign(observation[::2, episodes.observation_parts["way_out"]])
+            observation, *_, info = episodes.step(action)
+            collided |= info["collided"]
+        return collided, np.abs(episodes.command - starts).max(axis=1)
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_it_passes_no_colliding_pose_and_walls_off_few_free_ones(name):
+    arm = load_arm(ARMS[name])
+    shares = np.random.default_rng(1).uniform(-0.1, 1.1, (1500, len(arm.home))).clip(0, 1)
+    poses = arm.limits.lower + shares * (arm.limits.upper - arm.limits.lower)
+    with contextlib.closing(Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)) as clearance:
+        touching, roomy = ~clearance.is_free(poses, 0), clearance.is_free(poses, 0.005)
+    passed = settled_gaps(arm, poses).min(axis=0) >= 0
+    assert touching.sum() > 200 and not passed[touching].any()
+    assert passed[roomy].mean() > 0.99
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_hostile_actions_touch_nothing(name):
+    collided, travelled = charge(load_arm(ARMS[name]), "obstacles", guard=True)
+    assert not collided.any()
+    assert np.median(travelled) > 1
+
+
+def test_the_same_actions_collide_with_the_guard_off():
+    assert charge(load_arm(ARMS["shelf"]), "obstacles", guard=False)[0].mean() > 0.5
+
+
+def test_the_slopes_are_those_of_the_gaps(desk):
+    law, rng = ControlLaw.of(desk, "reach", EnvSettings()), np.random.default_rng(0)
+    poses, nudge = np.float32(rng.uniform(-1, 1, (50, 4))), np.float32(rng.normal(0, 1e-3, (50, 4)))
+    memory = law.at_rest(poses)
+    for _ in range(12):
+        percept = law.perceive(poses, {"goal_position": poses[:, :3]}, memory)
+        memory = percept.memory
+    change = (settled_gaps(desk, poses + nudge) - settled_gaps(desk, poses)).T
+    miss = np.abs(change - np.einsum("bpj,bj->bp", percept.near.slope, nudge))
+    assert np.median(miss) < 0.05 * np.median(np.abs(change))
+
+
+def test_from_inside_the_margin_it_backs_out_whatever_is_asked(desk):
+    poses = np.random.default_rng(0).uniform(desk.limits.lower, desk.limits.upper, (30_000, 4))
+    gaps = settled_gaps(desk, poses).min(axis=0)
+    starts = poses[(gaps > -0.001) & (gaps < -0.0002)][:12]
+    settings = EnvSettings(action_mode="step", substeps=8)
+    with contextlib.closing(Episodes(desk, "reach", settings, 12)) as episodes:
+        cases = {"start": starts, "goal_position": np.ones((12, 3))}
+        episodes.begin(np.arange(12), cases, np.random.default_rng(0))
+        assert not any(episodes.step(np.zeros((12, 4))).info["collided"].any() for _ in range(30))
+        assert settled_gaps(desk, episodes.command).min() > 0
