@@ -18,7 +18,7 @@ from pg_arm.problems.problem import Spaces
 from pg_arm.runs.log import read_metrics
 
 STEPS = 150_000
-PANDA = Spaces(observations=98, actions=7, discrete=False)
+PANDA = Spaces(observations=90, actions=7, discrete=False)
 
 
 def exchanges() -> None:

@@ -3,7 +3,7 @@
     python benchmarks/realtime.py RUN [--seconds 600] [--servo-hz 1000]
     python benchmarks/realtime.py RUN --tight
 
-The arm is another process, so the processor time and the memory are the controller's alone.
+The arm is another process, so its processor time and memory are not counted.
 """
 
 import argparse
@@ -28,6 +28,16 @@ GOALS = [(0.4, 0.2, 0.3), (0.3, -0.3, 0.5), (0.5, 0.0, 0.2)]  # for an arm of th
 GOAL_SECONDS = 5
 
 
+class MeteredController(Controller):
+    seconds = 0.0
+
+    def step(self, *inputs: np.ndarray) -> np.ndarray:
+        began = time.thread_time()
+        target = super().step(*inputs)
+        self.seconds += time.thread_time() - began
+        return target
+
+
 def empty_loop(hz: float, seconds: float) -> tuple[dict[str, float], int]:
     ticker, lateness = Ticker(hz), []
     while ticker.elapsed() < seconds:
@@ -35,7 +45,7 @@ def empty_loop(hz: float, seconds: float) -> tuple[dict[str, float], int]:
     return milliseconds(lateness), ticker.missed
 
 
-def long_run(controller: Controller, seconds: float, options: LoopOptions) -> None:
+def long_run(controller: MeteredController, seconds: float, options: LoopOptions) -> None:
     hz, errors, memory = options.send_hz(controller.control_hz), [], []
     serving = [sys.executable, EXAMPLE, controller.file.path]
     with subprocess.Popen(serving, stdout=subprocess.PIPE) as arm, ProcessPoolExecutor(1) as beside:
@@ -61,7 +71,8 @@ def long_run(controller: Controller, seconds: float, options: LoopOptions) -> No
     )
     print(f"  off the grid [ms] {first:.3f} in the first tenth, {last:.3f} in the last")
     print(f"  worst goal        {max(errors):.4f} mm, of {len(errors)}")
-    print(f"  processor         {busy / report.seconds:.1%} of a core")
+    print(f"  controller        {controller.seconds / report.seconds:.1%} of a core")
+    print(f"  whole process     {busy / report.seconds:.1%}, with the driver and the flight log")
     print(
         f"  memory            {memory[0]:.1f} MB after the first goal, {memory[-1]:.1f} at the end"
     )
@@ -92,4 +103,4 @@ if __name__ == "__main__":
     else:
         with tempfile.TemporaryDirectory() as scratch:
             chosen = LoopOptions(servo_hz=flags.servo_hz, log=f"{scratch}/flight.jsonl")
-            long_run(Controller(flags.run), flags.seconds, chosen)
+            long_run(MeteredController(flags.run), flags.seconds, chosen)

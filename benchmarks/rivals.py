@@ -21,8 +21,9 @@ from pg_arm_envs.sim.bullet import silenced
 Curve = list[tuple[float, float]]  # seconds of training, and success
 PANDA_GYM = "panda_gym:PandaReachJointsDense-v3"
 # The fastest to 90% of those tried; see docs/figures.md.
-PANDA_GYM_SETTINGS = {"n_steps": 256, "batch_size": 128, "learning_rate": 2e-3, "gamma": 0.9}
-LONGEST = 90  # s
+PANDA_GYM_SETTINGS = {"n_steps": 128, "batch_size": 128, "n_epochs": 8, "learning_rate": 5e-3}
+PANDA_GYM_SETTINGS |= {"gamma": 0.7, "gae_lambda": 0.8}
+LONGEST = 45  # s
 
 
 class OurVectorEnv(VecEnv):

@@ -58,7 +58,7 @@ class ArmGraph(nn.Module):
         )
         memory = law.act(self.actor(percept.observation), percept, holding=blocked)
 
-        error, angle = law.task.miss(law.kinematics.posture(reading), goal)
+        error, angle = law.task.miss(law.as_read(reading, percept), goal)
         gap = percept.near.gap.amin(dim=1, keepdim=True)
         signals = (begun.clip(min=1), error, angle, blocked.float(), memory.watch.vetoed, gap)
         return memory.command, torch.cat([*signals, *striving, *memory[:-1], *memory.watch], dim=1)

@@ -17,16 +17,15 @@ class Feed:
         self._stride, self._phase = stride, 1.0
         self._commands = 3 * [start.astype(float)]
 
-    @property
-    def is_hungry(self) -> bool:
-        """Whether the next target lies beyond the last command."""
-        return self._phase > 1 - 1e-9
+    def runs_out_within(self, sends: int) -> bool:
+        """Whether the target that many after the next lies beyond the last command."""
+        return self._phase + sends * self._stride > 1 - 1e-9
 
     @property
     def is_at_rest(self) -> bool:
         oldest, middle, newest = self._commands
         passed_on = self._stride == 1 or (oldest == middle).all()
-        return bool(self.is_hungry and passed_on and (middle == newest).all())
+        return bool(self.runs_out_within(0) and passed_on and (middle == newest).all())
 
     def push(self, command: Array) -> None:
         self._commands = [*self._commands[1:], command.astype(float)]

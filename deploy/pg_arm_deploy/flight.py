@@ -5,7 +5,9 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 
+from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.driver import Driver, call_if_present
 from pg_arm_deploy.errors import PgArmError, described
@@ -21,7 +23,8 @@ from pg_arm_deploy.ticker import Ticker
 # After this long without a target, a servo has stopped at its last one. Braking commands would
 # then throw it forward again, so none are sent.
 MAX_SILENCE = 0.25  # s
-WATCH_PERIOD = 0.02  # s
+WATCH_PERIOD = 0.05  # s
+HEAD_START = 0.005  # s
 MAX_MISSED = 0.5  # of the deadlines within a second
 
 
@@ -42,11 +45,12 @@ class Flight:
     ) -> None:
         self._driver, self._mission, self._is_done = driver, mission, is_done
         self._hz, self._dry_run = options.send_hz(controller.control_hz), options.dry_run
+        patience = 0.4 * max(1 / self._hz, HEAD_START)
         with contextlib.ExitStack() as undoing:
             try:
                 self._link = Link(driver, controller, options.max_gap)
                 undoing.callback(self._link.close)
-                self._pilot = Pilot(controller, self._link, mission, 0.4 / self._hz, self._dry_run)
+                self._pilot = Pilot(controller, self._link, mission, patience, self._dry_run)
                 if not self._dry_run:
                     call_if_present(driver, "start", self._hz)
             except Exception as error:
@@ -55,6 +59,8 @@ class Flight:
             undoing.pop_all()
         self._feed = Feed(self._pilot.command, options.speed * controller.control_hz / self._hz)
         self._ticker, self._last_sent = Ticker(self._hz), time.monotonic()
+        self._planner = ThreadPoolExecutor(1, "pg_arm policy")
+        self._coming: Future[Array] | None = None
         self._lateness: deque[float] = deque(maxlen=REMEMBERED_TICKS)
         self._misses: deque[float] = deque(maxlen=round(MAX_MISSED * self._hz))
         self._ending: tuple[Ending, str] | None = None
@@ -80,6 +86,7 @@ class Flight:
             halting.start()
             halting.join(1.0)
         self._mission.end(reason)
+        self._planner.shutdown(wait=False)
         self._link.close()
         if self._log:
             self._log.add({"time": self._ticker.elapsed(), "ending": ending, "reason": reason})
@@ -88,8 +95,7 @@ class Flight:
 
     def _send_until_at_rest(self) -> None:
         while not self._landed.is_set():
-            if self._feed.is_hungry:
-                self._next_command()
+            self._keep_fed()
             if self._is_silent():
                 return
             try:
@@ -102,13 +108,22 @@ class Flight:
                     return
                 self._feed.advance()
                 self._last_sent = time.monotonic()
-            if self._ending and self._feed.is_at_rest:
+            if self._pilot.is_braking and self._feed.is_at_rest:
                 self._at_rest = True
                 self._landed.set()
             else:
                 self._wait()
 
-    def _next_command(self) -> None:
+    def _keep_fed(self) -> None:
+        """For a fast servo, another thread works the next command out while the sends go on."""
+        ahead = int(HEAD_START * self._hz)
+        if ahead and not self._coming and self._feed.runs_out_within(ahead):
+            self._coming = self._planner.submit(self._next_command)
+        if self._feed.runs_out_within(0):
+            self._feed.push(self._coming.result() if self._coming else self._next_command())
+            self._coming = None
+
+    def _next_command(self) -> Array:
         seconds, entry = self._ticker.elapsed(), None
         try:
             if not self._ending and self._is_done(seconds):
@@ -117,9 +132,9 @@ class Flight:
         except Exception as error:  # A driver or a goal can fail in any way.
             self.end("fault", described(error))
         entry = entry or self._pilot.brake()
-        self._feed.push(self._pilot.command)
         if self._log:
             self._log.add({"time": seconds, **entry})
+        return self._pilot.command
 
     def _wait(self) -> None:
         missed = self._ticker.missed

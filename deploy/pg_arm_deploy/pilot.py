@@ -30,6 +30,7 @@ class Pilot:
         self._patience, self._dry_run = patience, dry_run
         self._limiter = Limiter.of(controller.limits, controller.control_hz)
         self.ticks = self.vetoes = 0
+        self.is_braking = False
         self.latencies: deque[float] = deque(maxlen=REMEMBERED_TICKS)
         self._start = link.read()
         controller.reset()
@@ -58,6 +59,7 @@ class Pilot:
 
     def brake(self) -> Entry:
         """Along the path that the guard has cleared. It needs no reading."""
+        self.is_braking = True
         self._take(self._limiter.braked(self.command, self._step))
         return {"command": self.command, "state": "stopped"}
 

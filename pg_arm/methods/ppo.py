@@ -29,7 +29,7 @@ class Settings(Common):
 
 
 ARM_DEFAULTS = Settings(
-    steps=600_000, envs=256, rollout=4, epochs=3, batch=512, hidden=(128, 128),
+    steps=750_000, envs=256, rollout=4, epochs=3, batch=512, hidden=(128, 128),
     learning_rate=2e-3, gae_lambda=0.8, coarse_share=0.9, model_share=0.9, failure_share=0.3,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(

@@ -39,9 +39,7 @@ class LeastSquares:
         law, reading = self._law, float32(joint_position)
         percept = law.perceive(reading, goal, self._memory or law.at_rest(reading))
         position = percept.memory.command + percept.memory.offset
-        blocks = law.task.blocks(
-            law.kinematics.posture(position), goal | {"goal_position": percept.point}
-        )
+        blocks = law.task.blocks(percept.posture, goal | {"goal_position": percept.point})
         jacobian, error = (np.concatenate(column, axis=1) for column in zip(*blocks, strict=True))
         pull = (self._home - position) / law.units * np.minimum(10 * percept.error, 1)
         pull = (CENTRING / RATE) * pull[:, :, None]

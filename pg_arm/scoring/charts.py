@@ -28,6 +28,7 @@ def workspace(verdicts: Verdicts) -> str:
             aside.scatter(np.hypot(x, y), z, size, colour, marker=marker)
     above.set(title="Goals, along z", xlabel="x [m]", ylabel="y [m]", aspect="equal")
     aside.set(title="From the side", xlabel="from the z axis [m]", ylabel="z [m]", aspect="equal")
+    above.locator_params(nbins=6)
     figure.legend(loc="outside right upper")
     return _embedded(figure, "The goals in the workspace, with the failures marked by kind")
 

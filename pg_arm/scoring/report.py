@@ -1,6 +1,6 @@
 """The acceptance report: one page that needs no other file."""
 
-import dataclasses
+import functools
 import shlex
 import time
 from collections.abc import Iterable, Sequence
@@ -8,6 +8,7 @@ from html import escape
 from importlib import resources
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from pg_arm.scoring import charts
 from pg_arm.scoring.baseline import LeastSquares
 from pg_arm.scoring.examiner import Examiner, Record
 from pg_arm.scoring.score import Score, examined
+from pg_arm.scoring.trial import Trial
 from pg_arm.scoring.verdicts import KINDS, Verdicts
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.files import write_file
@@ -23,7 +25,8 @@ from pg_arm_envs.draws import rows_of
 
 FORMAT_VERSION = 1
 SWEPT_EPISODES = 64
-SWEEPS = {"delay_ms": (0, 50, 100, 200), "noise": (0, 2e-4, 5e-4, 2e-3), "payload": (0, 0.5, 1, 2)}
+SWEEPS: dict[str, Sequence[float]] = {"delay_ms": (0, 50, 100, 200), "noise": (0, 2e-4, 5e-4, 2e-3)}
+SWEPT_PAYLOADS = (0, 0.5, 1, 2)
 LISTED_FAILURES = 20  # of each kind
 TIMED_EPISODES = 10
 
@@ -38,7 +41,7 @@ def write_report(path: Path, policy: str, examiner: Examiner, verdicts: Verdicts
     baseline = examined(examiner, LeastSquares(controller, examiner.arm))
     score, rival = (Score.of(each, examiner.tolerance) for each in (verdicts, baseline))
     (record,) = examiner.records(only=0)
-    sweeps = {name: _swept(examiner, name, values) for name, values in SWEEPS.items()}
+    sweeps = _sweeps(examiner)
     facts = {
         "File": f"{controller.file.path.name}, SHA-256 {controller.file.digest[:16]}…",
         "Training": f"{about['algo']}, seed {about['seed']}, {about['steps']:,} steps",
@@ -76,16 +79,22 @@ def write_report(path: Path, policy: str, examiner: Examiner, verdicts: Verdicts
     write_file(path, text.encode("utf-8", "replace"))
 
 
-def _swept(examiner: Examiner, name: str, values: Sequence[float]) -> dict[float, Score]:
+def _sweeps(examiner: Examiner) -> dict[str, dict[float, Score]]:
     """Payloads are in units of the spare one that the limits allow for."""
-    unit, scores = (examiner.arm.spare_payload or 0.1) if name == "payload" else 1, {}
-    episodes = min(SWEPT_EPISODES, examiner.trial.episodes)
-    for value in (unit * value for value in values):
-        changes = {"episodes": episodes, "as_trained": False, name: value}
-        trial = dataclasses.replace(examiner.trial, **changes)  # type: ignore[arg-type]
+
+    @functools.cache
+    def scored(trial: Trial) -> Score:
         swept = Examiner(examiner.controller, examiner.arm, trial, examiner.workers)
-        scores[value] = Score.of(examined(swept), swept.tolerance)
-    return scores
+        return Score.of(examined(swept), swept.tolerance)
+
+    episodes = min(SWEPT_EPISODES, examiner.trial.episodes)
+    base: dict[str, Any] = vars(examiner.trial) | {"episodes": episodes, "as_trained": False}
+    unit = examiner.arm.spare_payload or 0.1
+    sweeps = SWEEPS | {"payload": [unit * share for share in SWEPT_PAYLOADS]}
+    return {
+        name: {value: scored(Trial(**{**base, name: value})) for value in values}
+        for name, values in sweeps.items()
+    }
 
 
 def _compared(*scores: Score) -> list[list[str]]:

@@ -1,7 +1,4 @@
-"""A table of poses, which tells the network roughly how the arm could stand at its goal.
-
-A local step cannot know that the short way ends at a joint's limit.
-"""
+"""A table of free poses, from which a search for a goal's pose can begin."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,7 +11,8 @@ from pg_arm_envs.control.kinematics import Kinematics, Posture
 from pg_arm_envs.control.separation import Separation
 
 SPAN = 0.94  # of each joint's range
-CHUNK = 1024
+POSES, CHUNK = 8192, 1024
+TRAVEL_COST = 0.08  # the distance between goals that a radian of the joints' travel counts as
 MAX_OVERLAP = 0.02  # of the reach; the search for planes is cut short, and so is often this far out
 
 
@@ -24,30 +22,23 @@ class Atlas:
     weights: Tensor
 
     @classmethod
-    def of(
-        cls, arm: Arm, count: int, marks: Callable[[Posture], Tensor], travel_cost: float
-    ) -> "Atlas":
-        """The free ones of `count` random poses.
-
-        Args:
-            marks: What a goal asks of a posture, as a point (batch, width) in some space.
-            travel_cost: The distance there that a radian of the joints' travel counts as.
-        """
+    def of(cls, arm: Arm, marks: Callable[[Posture], Tensor]) -> "Atlas":
+        """`marks` is what a goal asks of a posture, as a point (batch, width) in some space."""
         kinematics, limits = Kinematics.of(arm.description), arm.limits
         separation = Separation.of(arm.guarded.shapes, arm.guarded.pairs, len(arm.home))
-        off_centre = np.random.default_rng(0).uniform(-SPAN, SPAN, (count, len(arm.home)))
+        off_centre = np.random.default_rng(0).uniform(-SPAN, SPAN, (POSES, len(arm.home)))
         poses = float32(limits.lower + (limits.upper - limits.lower) * (1 + off_centre) / 2)
-        chunks = np.array_split(kinematics.frames(poses), -(-count // CHUNK))
+        chunks = np.array_split(kinematics.frames(poses), POSES // CHUNK)
         gap = np.hstack([separation.settle(separation.place(c), 3).gap.min(axis=0) for c in chunks])
         poses = poses[gap >= min(-MAX_OVERLAP * arm.reach, gap.max())]
         found = marks(kinematics.posture(poses))
         scales = np.append(
-            np.ones(found.shape[1]), (travel_cost / joint_units(arm.description, arm.reach)) ** 2
+            np.ones(found.shape[1]), (TRAVEL_COST / joint_units(arm.description, arm.reach)) ** 2
         )
         points = np.hstack([found, poses])
         return cls(poses, float32(np.vstack([(2 * points * scales).T, -(points**2) @ scales])))
 
-    def nearest(self, goal_marks: Tensor, joint_position: Tensor, count: int = 1) -> Tensor:
+    def nearest(self, goal_marks: Tensor, joint_position: Tensor, count: int) -> Tensor:
         """The pose with the least squared distance from both, in each of `count` equal parts of
         the table, (batch, count, joints)."""
         xp, part = namespace(goal_marks), len(self.poses) // count

@@ -16,10 +16,13 @@ from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.kinematics import Kinematics, Posture
 from pg_arm_envs.control.separation import SEARCH_ROWS, Placement, Separation, turned
 from pg_arm_envs.control.shapes import Shape, ShapePair
+from pg_arm_envs.control.vectors import length
 
 OBSTACLE_MARGIN = 0.003  # m
 APPROACH_RATE, MAX_APPROACH = 5.0, 0.4  # the share of a gap that may close in a second, and a tick
 STANDOFF = 0.001  # m outside the margin at which steering holds the arm
+# While it moves, it keeps further off by so much of its motion, as a real arm is less exact then.
+BERTH_SECONDS, MAX_BERTH = 0.02, 0.02  # s, rad
 ESCAPE_STEP = 0.002  # m a tick
 PATIENCE = 8  # ticks of searching, after which a negative gap is taken to be real
 MIN_TRUST, CAUTION_RATE = 0.03, 0.35
@@ -72,7 +75,7 @@ class Guard:
     levers: Tensor
     turns: Tensor
     obstacle_of_pair: Tensor
-    approach: float
+    control_hz: float
 
     @classmethod
     def of(cls, arm: Arm, control_hz: float, obstacles: int = 0) -> "Guard":
@@ -100,7 +103,7 @@ class Guard:
             float32(levers.T),
             float32(turns.T),
             float32(np.vstack([np.zeros((len(arm.guarded.pairs), obstacles)), owners])),
-            approach=min(APPROACH_RATE / control_hz, MAX_APPROACH),
+            control_hz,
         )
 
     @property
@@ -138,9 +141,12 @@ class Guard:
         xp = namespace(wanted)
         trust = xp.where(watch.waited > 0, MIN_TRUST, 1 - watch.caution)
         step = (wanted * trust)[:, :, None]
-        closing = xp.clip((near.gap[:, :, None] - STANDOFF) * self.approach, -ESCAPE_STEP, None)
-        weight = 1 / (xp.sum(near.slope * near.slope, axis=2, keepdims=True) + 1e-4)
-        pushes = xp.matrix_transpose(near.slope * weight)
+        steepness = xp.sum(near.slope * near.slope, axis=2, keepdims=True) + 1e-4
+        berth = xp.clip(length(step) * (BERTH_SECONDS * self.control_hz), None, MAX_BERTH)
+        room = near.gap[:, :, None] - (STANDOFF + berth * xp.sqrt(steepness))
+        approach = min(APPROACH_RATE / self.control_hz, MAX_APPROACH)
+        closing = xp.clip(room * approach, -ESCAPE_STEP, None)
+        pushes = xp.matrix_transpose(near.slope / steepness)
         for _ in range(2):
             excess = xp.clip(-closing - near.slope @ step, 0.0, None)
             share = excess / (xp.sum(excess, axis=1, keepdims=True) + 1e-9)

@@ -9,7 +9,7 @@ from pg_arm_deploy.arrays import Tensor, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_envs.arm import Arm, joint_units
 from pg_arm_envs.control.guard import Guard, Surroundings, Watch
-from pg_arm_envs.control.kinematics import Kinematics
+from pg_arm_envs.control.kinematics import Kinematics, Posture
 from pg_arm_envs.control.observer import Observer
 from pg_arm_envs.control.senses import nearness_parts, obstacles_in_order
 from pg_arm_envs.control.task import Goal, Situation, Task, choose_task
@@ -54,6 +54,7 @@ class Percept(NamedTuple):
     point: Tensor
     lead: Tensor
     error: Tensor
+    posture: Posture
     near: Surroundings
     memory: Memory
 
@@ -154,7 +155,14 @@ class ControlLaw:
         whole = xp.concat(list(shown.values()), axis=1)
         observation = xp.clip(whole, -OBSERVATION_BOUND, OBSERVATION_BOUND)
         memory = memory._replace(offset=offset, task=aim.memory, watch=watch)
-        return Percept(observation, full_step, aim.point, aim.lead, aim.error, near, memory), shown
+        return Percept(
+            observation, full_step, aim.point, aim.lead, aim.error, posture, near, memory
+        ), shown
+
+    def as_read(self, reading: Tensor, percept: Percept) -> Posture:
+        """The percept's posture, with the tool point where `reading` puts it, to first order."""
+        posture, behind = percept.posture, reading - percept.memory.command - percept.memory.offset
+        return posture._replace(tool=posture.tool + posture.jacobian @ behind[:, :, None])
 
     def act(self, action: Tensor, percept: Percept, holding: Tensor | None = None) -> Memory:
         """Turn `action` (batch, joints) into the next command. Values past ±1 count as ±1.

@@ -8,6 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
 from pg_arm_envs.arm import Arm
+from pg_arm_envs.control.atlas import Atlas
 from pg_arm_envs.control.kinematics import Posture
 from pg_arm_envs.control.scouts import SCOUTS, Scouts
 from pg_arm_envs.control.task import Aim, Block, Goal, Situation
@@ -31,17 +32,18 @@ def _rotation_terms() -> Array:
 @dataclass(frozen=True)
 class Pose(Reach):
     inputs: ClassVar[tuple[str, ...]] = ("goal_position", "goal_orientation")
-    effort: ClassVar[float] = 3.0
-    atlas_size: ClassVar[int] = 8192
-    travel_cost: ClassVar[float] = 0.08
+    effort: ClassVar[float] = 2.0
     first_axis: ClassVar[int] = 0  # of the tool's x, y and z that count
 
     rotation_terms: Tensor = field(default_factory=_rotation_terms)
     scouts: Any = None
+    atlas: Any = None
 
     @classmethod
     def of(cls, arm: Arm, control_hz: float) -> Self:
-        return replace(super().of(arm, control_hz), scouts=Scouts.of(arm))
+        task = super().of(arm, control_hz)
+        atlas = Atlas.of(arm, lambda posture: task.marks(task.goal_of(posture)))
+        return replace(task, scouts=Scouts.of(arm), atlas=atlas)
 
     @property
     def memory_size(self) -> int:

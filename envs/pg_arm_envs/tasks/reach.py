@@ -1,14 +1,12 @@
 """Reaching: bring the tool point to a goal point, in any orientation. Other tasks build on it."""
 
-import dataclasses
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
 from pg_arm_envs.arm import Arm, joint_units
-from pg_arm_envs.control.atlas import Atlas
 from pg_arm_envs.control.kinematics import Kinematics, Posture, least_squares_step
 from pg_arm_envs.control.task import Aim, Block, Cases, Goal, Situation
 from pg_arm_envs.control.vectors import length
@@ -26,26 +24,17 @@ class Reach:
     tolerance: ClassVar[float] = 1e-3
     moving: ClassVar[bool] = False
     effort: ClassVar[float] = 1.0
-    atlas_size: ClassVar[int] = 1024
-    travel_cost: ClassVar[float] = 0.08
 
     kinematics: Kinematics
     control_hz: float
     reach: float
     units: Tensor
     identity: Tensor
-    atlas: Any = None
 
     @classmethod
     def of(cls, arm: Arm, control_hz: float) -> Self:
         units = float32(joint_units(arm.description, arm.reach))
-        task = cls(Kinematics.of(arm.description), control_hz, arm.reach, units, float32(np.eye(3)))
-
-        def marks(posture: Posture) -> Tensor:
-            return task.marks(task.goal_of(posture))
-
-        atlas = Atlas.of(arm, cls.atlas_size, marks, cls.travel_cost)
-        return dataclasses.replace(task, atlas=atlas)
+        return cls(Kinematics.of(arm.description), control_hz, arm.reach, units, float32(np.eye(3)))
 
     @property
     def memory_size(self) -> int:
@@ -87,10 +76,9 @@ class Reach:
         sine, cosine = xp.sum(jacobian * offset, axis=1), xp.sum(jacobian * goal_jacobian, axis=1)
         swing_size = xp.sqrt(sine * sine + cosine * cosine) + 0.01
 
-        marks = self.marks(goal)
         parts = {
             "tool_position": now.posture.tool[:, :, 0] * (1 / self.reach),
-            "goal": marks,
+            "goal": self.marks(goal),
             "goal_direction": (errors / (error + TINY))[:, :, 0],
             "log_error": 0.25 * xp.log(error[:, 0] + 1e-3) + 1,
             "least_squares_direction": 2 * step / leverage,
@@ -104,11 +92,8 @@ class Reach:
         return self.guided(aim, now, goal, free_step * left)
 
     def guided(self, aim: Aim, now: Situation, goal: Goal, local_step: Tensor) -> Aim:
-        """`aim`, with a hint of the way to a pose that meets the goal."""
-        pose = self.atlas.nearest(aim.parts["goal"], now.position)[:, 0]
-        way = (pose - now.position) / self.units
-        hint = {"way": 2 * namespace(way).tanh(way), "way_length": 0.5 * length(way)}
-        return aim._replace(parts=aim.parts | hint)
+        """A task may add to `aim` here. `local_step` is the least-squares one, in joint units."""
+        return aim
 
     def draw(self, draws: Draws, rng: np.random.Generator, starts: Array) -> Cases:
         return self.goal_of(self.kinematics.posture(draws.goal_poses(rng, len(starts))))

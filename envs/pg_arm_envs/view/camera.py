@@ -12,7 +12,7 @@ from pg_arm_envs.arm import Arm
 from pg_arm_envs.sim.bullet import pb
 from pg_arm_envs.view.markers import GOAL_COLOUR
 from pg_arm_envs.view.moment import Moment
-from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, PATH_COLOUR, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
 
 WIDTH, HEIGHT = 640, 480
 FIELD_OF_VIEW = 50.0
@@ -51,8 +51,6 @@ class Camera:
             pen.circle(pixel, 0.8, _bytes(TRAIL_COLOUR))
         for ends in pairwise(self._pixels(trail)):
             pen.line(ends, _bytes(TRAIL_COLOUR), width=3)
-        for pixel in self._pixels(list(moment.path)):
-            pen.circle(pixel, 1.5, _bytes(PATH_COLOUR))
         pen.circle(self._pixels([goal])[0], 10, outline=_bytes(GOAL_COLOUR), width=2)
         pen.text((14, 10), caption, (30, 30, 30), self._font, stroke_width=3, stroke_fill="white")
         return np.array(image)

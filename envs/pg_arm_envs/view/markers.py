@@ -1,6 +1,7 @@
-"""The goal, its frame and the obstacles, as bodies that are only looked at."""
+"""The goal, its frame, its path and the obstacles, as bodies that are only looked at."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -12,7 +13,7 @@ from pg_arm_envs.sim.spheres import RADIUS_STEP
 
 GOAL_COLOUR = (0.9, 0.15, 0.15)
 AXIS_COLOURS = ((0.95, 0.3, 0.1), (0.5, 0.75, 0.1), (0.1, 0.3, 0.95))
-OBSTACLE_COLOUR = (0.55, 0.4, 0.8)
+OBSTACLE_COLOUR, PATH_COLOUR = (0.55, 0.4, 0.8), (0.95, 0.65, 0.1)
 GOAL_RADIUS, AXIS_LENGTH, AXIS_WIDTH = 0.02, 0.16, 0.005  # of the reach
 
 
@@ -23,12 +24,17 @@ class Markers:
         self._client, self._reach, self._upright = client, reach, upright
         self._goal = self._body(self._shape(GOAL_COLOUR, radius=GOAL_RADIUS * reach))
         self._axes: list[int] = []
+        self._dots: list[int] = []
+        self._dot = self._shape(PATH_COLOUR, radius=0.4 * GOAL_RADIUS * reach)
         self._spheres: list[tuple[int, int]] = []
         self._sphere_shapes: dict[int, int] = {}
 
-    def show(self, goal: Goal) -> None:
+    def show(self, goal: Goal, path: Array) -> None:
         """One arm's goal, with no batch axis."""
         self._move(self._goal, goal["goal_position"])
+        self._dots += [self._body(self._dot) for _ in path[len(self._dots) :]]
+        for body, point in zip_longest(self._dots, path, fillvalue=goal["goal_position"]):
+            self._move(body, point)
         if "goal_orientation" in goal:
             self._axes = self._axes or [self._axis(index) for index in range(3)]
             for body in self._axes:

@@ -8,7 +8,7 @@ from pg_arm_deploy.arrays import Array, float32
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.control.task import Cases, Goal, Task
 
-PATH_SECONDS, PATH_POINTS = 3.0, 40
+PATH_SECONDS, PATH_POINTS = 3.0, 16
 
 
 class Moment(NamedTuple):

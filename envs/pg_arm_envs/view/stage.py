@@ -16,7 +16,6 @@ from pg_arm_envs.view.moment import Moment
 SURFACE_COLOUR = (0.80, 0.78, 0.74, 1)
 BOX_COLOUR = (0.85, 0.62, 0.35, 1)
 TRAIL_COLOUR = (0.05, 0.6, 0.3)
-PATH_COLOUR = (0.95, 0.55, 0.1)
 CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH = 2.2, 50.0, -22.0  # reaches and degrees
 
 
@@ -55,7 +54,7 @@ class Stage:
 
     def show(self, moment: Moment) -> None:
         self.scene.pose(moment.position.tolist())
-        self._markers.show(moment.goal)
+        self._markers.show(moment.goal, moment.path)
 
     def close(self) -> None:
         self.scene.close()

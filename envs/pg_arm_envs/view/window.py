@@ -16,7 +16,7 @@ from pg_arm_envs.control.task import Goal
 from pg_arm_envs.sim.bullet import pb, silenced
 from pg_arm_envs.view.moment import Moment
 from pg_arm_envs.view.sliders import Sliders
-from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, PATH_COLOUR, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
 
 TRAIL_LINES = 120
 TEXT_PERIOD = 0.15  # s
@@ -52,7 +52,7 @@ class Window:
         distance = 0.75 * stage.camera_distance  # The window's lens is wider than the camera's.
         pb.resetDebugVisualizerCamera(distance, CAMERA_YAW, CAMERA_PITCH, stage.focus, client)
         self._text_at = stage.focus + np.array([0, 0, 0.8 * arm.reach])
-        self._text, self._path, self._text_due = -1, -1, 0.0
+        self._text, self._text_due = -1, 0.0
         self._lines: deque[int] = deque()
         self._trail_end: Array | None = None
         self._line_length = 0.015 * arm.reach
@@ -73,7 +73,6 @@ class Window:
             self._extend_trail(self._stage.placed(moment.tool))
             if time.monotonic() >= self._text_due:
                 self._text_due = time.monotonic() + TEXT_PERIOD
-                self._show_path(moment.path)
                 self._text = pb.addUserDebugText(
                     moment.caption,
                     self._text_at,
@@ -91,14 +90,6 @@ class Window:
 
     def close(self) -> None:
         self._stage.close()
-
-    def _show_path(self, path: Array) -> None:
-        last, self._path = self._path, -1
-        if len(path):
-            points, colours = self._stage.placed(path), [PATH_COLOUR] * len(path)
-            self._path = pb.addUserDebugPoints(points, colours, 4, physicsClientId=self._client)
-        if last >= 0:
-            pb.removeUserDebugItem(last, self._client)
 
     def _extend_trail(self, point: Array) -> None:
         if self._trail_end is None:
