@@ -12,7 +12,6 @@ import gymnasium
 import numpy as np
 import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.env_util import make_vec_env
 
 import pg_arm
 import rivals
@@ -85,11 +84,11 @@ def environments() -> None:
 
 
 def trainers() -> None:
-    def theirs(make_envs: Callable[[], rivals.VecEnv], **changes: int) -> float:
-        with contextlib.closing(make_envs()) as envs:
+    def theirs() -> float:
+        with contextlib.closing(rivals.OurVectorEnv(ARM_DEFAULTS.envs, 0)) as envs:
             model = rivals.with_our_settings(envs, 0)
             began = time.perf_counter()
-            model.learn(**changes)
+            model.learn(TRAINED_SAMPLES)
             return model.num_timesteps / (time.perf_counter() - began)
 
     def ours(**tuning: float) -> float:
@@ -100,16 +99,9 @@ def trainers() -> None:
         return trained.steps / trained.seconds
 
     contenders = {
-        "Stable-Baselines3 on our vector environment": partial(
-            theirs,
-            partial(rivals.OurVectorEnv, ARM_DEFAULTS.envs, 0),
-            total_timesteps=TRAINED_SAMPLES,
-        ),
+        "Stable-Baselines3 on our vector environment": theirs,
         "ours, on the same": partial(ours, model_share=0),
         "ours, on the servo's model": partial(ours, model_share=1),
-        "Stable-Baselines3 on its own vector of 16 of ours": partial(
-            theirs, partial(make_vec_env, "PgArm/Reach-v0", 16), total_timesteps=1024
-        ),
     }
     in_turns("PPO's samples, with our default settings", contenders)
 

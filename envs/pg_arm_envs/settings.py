@@ -29,7 +29,7 @@ class RewardWeights:
     """The weight of each reward term."""
 
     progress: float = 1.0
-    """The fall in 0.5 log(error + 0.2 mm) + 5 error / reach; dense reward only."""
+    """The fall in 0.5 log(error + tolerance / 5) + 5 error / reach; dense reward only."""
     success: float = 3.0
     """1 on the tick on which the tool comes to rest at the goal."""
     collision: float = 6.0
