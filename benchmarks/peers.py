@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter, ScalarFormatter
+from matplotlib.ticker import PercentFormatter
 
 import pg_arm
 import rates
@@ -22,6 +22,7 @@ import rivals
 PEER, BORROWER = "Stable-Baselines3 on panda-gym: touches 50 mm", "Stable-Baselines3 on ours: 1 mm"
 OURS = "pg_arm: holds 1 mm"
 EPISODES, SPAN = 256, 0.8
+TIMES = (1, 2, 5, 10, 20, 50)
 
 
 def ours(budget: str, seed: int, out: Path) -> tuple[float, float]:
@@ -61,9 +62,10 @@ def draw(curves: dict[str, list[rivals.Curve]], path: str) -> None:
     axes.set(
         xscale="log", xlabel="Training time on two cores [s]", ylabel="Success", ylim=(0, 1.02)
     )
-    axes.xaxis.set_major_formatter(ScalarFormatter())
+    axes.set_xticks(TIMES, map(str, TIMES))
+    axes.minorticks_off()
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.grid(alpha=0.3, which="both")
+    axes.grid(alpha=0.3)
     figure.legend(loc="outside upper center", ncols=2, fontsize="small")
     figure.savefig(path, dpi=110)
 

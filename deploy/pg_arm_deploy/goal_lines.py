@@ -25,18 +25,35 @@ def read_waypoints(path: str | Path) -> list[Goal]:
 
 
 def parsed_goals(lines: Iterable[str], source: str) -> Iterator[Goal]:
-    """Commas or spaces part the numbers. Blank lines, # comments and a heading are skipped."""
+    """A heading may name the columns, in any order. Blank lines and `# comments` are skipped."""
+    heading: list[str] = []
     for number, line in enumerate(lines, 1):
-        text = line.removeprefix("\ufeff").partition("#")[0].strip()
-        words = [word.strip(' \t"') for word in re.split("," if "," in text else r"\s+", text)]
-        if not text or [word.lower() for word in words] in (HEADING[:3], HEADING):
+        # With no space after it, a # may begin a spreadsheet's error, which must not be skipped.
+        text = re.sub(r"#(\s.*|$)", "", line.removeprefix("\ufeff")).strip()
+        if not any(cells := _cells(text)):
             continue
+        if set(HEADING[:3]) <= set(cells):
+            heading = cells
+            continue
+        named = dict(zip(heading, cells, strict=False))
+        wanted = [named.get(name, "") for name in HEADING if name in heading] if heading else cells
         try:
-            values = [float(word) for word in words]
+            values = [float(cell) for cell in wanted]
         except ValueError:
             values = []
-        if len(values) not in (3, 7):
+        if len(values) not in (3, 7) or len(cells) > len(heading or cells):
             raise PgArmError(
                 f"Line {number} of {source} is not x y z, or x y z qx qy qz qw: {text[:80]!r}."
             )
         yield Goal(values[:3], values[3:] or None)
+
+
+def _cells(text: str) -> list[str]:
+    """Parted by semicolons, and then a comma is a decimal one; else by commas; else by spaces."""
+    text = text.lower().rstrip(",;")
+    cells = (
+        text.replace(",", ".").split(";")
+        if ";" in text
+        else text.split("," if "," in text else None)
+    )
+    return [cell.strip(' \t"') for cell in cells]

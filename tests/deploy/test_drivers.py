@@ -106,10 +106,14 @@ def test_the_conformance_check_sends_nothing_unless_told(trained, desk, clock):
 
 
 def test_waypoints_as_people_save_them():
-    for text in ("0.1 0.2 0.3\n1e-1\t0 -1", '\ufeffx,y,z\r\n"0.1", 0.2,0.3 # a\r\n\r\n.1,0,-1\r\n'):
+    for text in (
+        "z;y;x;note\n0,3;0,2;0,1;a\n;;\n-1;0;0,1;",
+        "0.1 0.2 0.3\n1e-1\t0 -1",
+        '\ufeffx,y,z\r\n"0.1", 0.2,0.3 # a\r\n\r\n.1,0,-1\r\n',
+    ):
         Path("a.csv").write_bytes(text.encode())
         assert [goal[0] for goal in read_waypoints("a.csv")] == [[0.1, 0.2, 0.3], [0.1, 0, -1]]
-    for text in ("0,1 0,2 0,3", "0,1;0,2;0,3", "1 2", "1,,2,3", "z,y,x\n1,2,3"):
+    for text in ("0,1 0,2 0,3", "#DIV/0!,1,2", "1 2", "1,,2,3"):
         Path("a.csv").write_text(text)
         with pytest.raises(ValueError, match=r"Line 1 of a\.csv"):
             read_waypoints("a.csv")

@@ -79,10 +79,8 @@ class Guard:
 
     @classmethod
     def of(cls, arm: Arm, control_hz: float, obstacles: int = 0) -> "Guard":
-        shapes, outlines = (
-            [*arm.guarded.shapes, Shape(0, np.zeros((1, 3)), 0)],
-            arm.guarded.outlines,
-        )
+        centre, outlines = Shape(0, np.zeros((1, 3)), 0), arm.guarded.outlines
+        shapes = [*arm.guarded.shapes, centre]
         with_obstacle = [
             ShapePair(-1, outline, shapes[outline].skin + OBSTACLE_MARGIN, np.array([0.0, 0, 1]))
             for outline in outlines
