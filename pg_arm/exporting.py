@@ -19,7 +19,7 @@ from pg_arm.runs.runner import repeatable
 from pg_arm.settings import TrainSettings
 from pg_arm.stored_arm import ARM_KEY, read_arm
 from pg_arm_deploy.arrays import Array, float32
-from pg_arm_deploy.controller import LIMIT_KEYS, OUTPUTS, Controller
+from pg_arm_deploy.controller import LIMIT_KEYS, OUTPUTS, Controller, Signals
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.export import export_module
 from pg_arm_deploy.policy_file import PolicyFile
@@ -29,8 +29,11 @@ from pg_arm_envs.control.patience import Patience
 from pg_arm_envs.draws import Draws
 from pg_arm_envs.playback import Playback
 
-CHECK_EPISODES, CHECK_TICKS = 8, 45
-CHECK_SHARE, CHECK_TOLERANCE = 0.6, 1e-4
+CHECK_EPISODES, CHECK_TICKS = 16, 20
+CHECK_TOLERANCE = 1e-4
+# Rounding tips a near tie in a few cases, and the guard's nearest corners often tie exactly.
+# A wrong graph is wrong in nearly all, as the arms are checked only while they move.
+AGREEING_SHARE, AGREEING_ARM_SHARE = 0.95, 0.25
 
 
 def export(run: str | Path, out: str | Path | None = None) -> Path:
@@ -87,23 +90,25 @@ def _check_in_closed_loop(graph: ArmGraph, draws: Draws, file: PolicyFile) -> No
     controller, rng = Controller(file), np.random.default_rng(0)
     cases = draws.fresh(rng, CHECK_EPISODES)
     state = np.zeros((CHECK_EPISODES, *graph.input_shapes["state"]))
-    given, exported = [], []
+    given, exported, signals = [], [], len(Signals._fields)
     with contextlib.closing(Playback(controller, draws.arm, CHECK_EPISODES)) as playback:
         playback.begin(cases["start"], rng)
         for ticks in range(CHECK_TICKS):
             goal = draws.task.goal_at(cases, np.full(1, ticks / controller.control_hz))
             tick = playback.tick(goal)
             given.append([tick.reading, *goal.values(), state])
-            exported.append(tick.command)
             state = np.asarray(controller.state)
+            exported.append(np.hstack([tick.command, state[:, :signals]]))
     inputs = (torch.tensor(float32(np.concatenate(column))) for column in zip(*given, strict=True))
-    _require_same(np.vstack(exported), graph(*inputs)[0].numpy())
+    command, next_state = graph(*inputs)
+    expected = np.hstack([command, next_state[:, :signals]])
+    _require_same(np.vstack(exported), expected, AGREEING_ARM_SHARE)
 
 
 def _export_gym(graph: GymGraph, observations: Array, metadata: dict[str, Any], path: Path) -> None:
     def check(file: PolicyFile) -> None:
         (action,) = file.session.run(None, {"observation": observations})
-        _require_same(action, graph(torch.tensor(observations)).numpy())
+        _require_same(action, graph(torch.tensor(observations)).numpy(), AGREEING_SHARE)
 
     example = {"observation": torch.tensor(observations[:2])}
     export_module(graph, example, ["action"], metadata, path, check)
@@ -118,9 +123,8 @@ def _observations(coding: Coding, seen: Moments) -> Array:
     return float32(flat.reshape(32, *coding.observation_shape))
 
 
-def _require_same(exported: Array, expected: Array) -> None:
-    """Rounding can tip a near tie in a few cases, whereas a wrong graph is wrong in most."""
+def _require_same(exported: Array, expected: Array, share: float) -> None:
     gaps = np.abs(exported - expected) / np.maximum(np.abs(expected), 1)
-    gap = np.quantile(gaps.reshape(len(gaps), -1).max(axis=1), CHECK_SHARE)
+    gap = np.quantile(gaps.reshape(len(gaps), -1).max(axis=1), share)
     if not gap <= CHECK_TOLERANCE:
         raise PgArmError(f"The exported graph differs from torch by {gap:.2g}, so it was not kept.")

@@ -18,6 +18,8 @@ from pg_arm_deploy.checks import require, require_one_of
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.control.task import choose_task
 
+LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
+
 
 @dataclass(frozen=True, kw_only=True)
 class Common:
@@ -109,8 +111,8 @@ def choose_method(settings: TrainSettings) -> Method:
     for name in changes.keys() - vars(defaults).keys():
         usable = ", ".join(name for name in vars(Tuning()) if name in vars(defaults))
         raise PgArmError(f"{settings.algo} does not use tuning.{name}. It uses: {usable}.")
-    budget = round(
-        defaults.steps * BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
-    )
-    steps = budget if settings.steps is None else settings.steps
+    share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
+    steps = round(defaults.steps * share) if settings.steps is None else settings.steps
+    if not settings.env and steps >= LONG_RUN * defaults.steps:
+        defaults = getattr(module, "LONG_ARM_DEFAULTS", defaults)
     return Method(settings.algo, module, dataclasses.replace(defaults, **changes, steps=steps))

@@ -1,6 +1,6 @@
 """Proximal policy optimisation: several passes over a rollout, near the policy that made it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
 
@@ -32,6 +32,8 @@ ARM_DEFAULTS = Settings(
     steps=750_000, envs=256, rollout=4, epochs=3, batch=512, hidden=(128, 128),
     learning_rate=2e-3, gae_lambda=0.8, coarse_share=0.9, model_share=0.9, failure_share=0.3,
 )  # fmt: skip
+# With steps to spare, longer rollouts learn the detours that the last few percent need.
+LONG_ARM_DEFAULTS = replace(ARM_DEFAULTS, rollout=16, batch=1024, gae_lambda=0.85)
 OTHER_DEFAULTS = Settings(
     steps=100_000, envs=16, rollout=64, epochs=10, batch=256,
     learning_rate=2e-3, gae_lambda=0.9, discount=0.95, normalise=True,

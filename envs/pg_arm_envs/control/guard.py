@@ -116,7 +116,11 @@ class Guard:
         search = xp.reshape(_batch_last(watch.search), (SEARCH_ROWS, len(self.moves), -1))
         parting = self.separation.part(placement, search)
         normal = _batch_first(turned(placement.first_turn, parting.plane))
-        point = _batch_first(turned(placement.first_turn, parting.nearest) + placement.first_origin)
+        nearest = parting.nearest
+        if radius is not None:
+            # Several corners tie as the nearest to a sphere, but the push is through its centre.
+            nearest = nearest * (1 - xp.sum(self.obstacle_of_pair, axis=1, keepdims=True))
+        point = _batch_first(turned(placement.first_turn, nearest) + placement.first_origin)
         wrench = xp.concat([normal, cross(point - posture.tool, normal)], axis=1)
         twist = xp.concat([posture.jacobian, posture.spin], axis=1)
         slope = (xp.matrix_transpose(wrench) @ twist) * self.moves
