@@ -35,7 +35,9 @@ def desk():
 def trained(tmp_path_factory):
     """A run on the desk arm that has learned to reach. Tests that change it use `run_copy`."""
     out = tmp_path_factory.mktemp("trained") / "run"
-    return pg_arm.train(pg_arm.TrainSettings(robot="desk4", steps=60_000, out=str(out)), quiet=True)
+    return pg_arm.train(
+        pg_arm.TrainSettings(robot="desk4", steps=160_000, out=str(out)), quiet=True
+    )
 
 
 @pytest.fixture(scope="session")

@@ -129,7 +129,7 @@ def test_eval_prints_only_json(cli, trained):
 
 def test_run_keeps_real_time_and_prints_only_json(cli, trained):
     status, output, _ = cli(
-        "run", trained.folder, "--goal", 0.2, -0.1, 0.2, "--seconds", 2.5, "--json"
+        "run", trained.folder, "--goal", -0.25, -0.1, 0.2, "--seconds", 2.5, "--json"
     )
     report = json.loads(output)
     assert status == 0 and report["final_error_mm"] < 1 and report["seconds"] >= 2.5

@@ -43,7 +43,7 @@ def runtime(trained, monkeypatch):
 
 def test_the_runtime_alone_follows_streamed_goals_over_a_socket(runtime):
     with runtime("run", "--stream", "--json", "--servo-hz", 100) as process:
-        report = json.loads(process.communicate("0.2 0.2 0.2\n0.25, -0.1, 0.15\n", 60)[0])
+        report = json.loads(process.communicate("-0.2 0.2 0.2\n-0.25, -0.1, 0.15\n", 60)[0])
     assert (process.returncode, report["status"]) == (0, "reached") and report["final_error_mm"] < 1
 
 

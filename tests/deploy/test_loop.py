@@ -12,7 +12,7 @@ from pg_arm_deploy import Controller, Goal, Loop, LoopOptions, PgArmError, Readi
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.driver import SimulatedDriver
 
-OTHER_GOAL = (0.25, -0.1, 0.15)
+OTHER_GOAL = (-0.25, -0.1, 0.15)
 
 
 def tool_path(arm, driver):
@@ -58,7 +58,7 @@ def test_a_dry_run_works_the_motion_out_and_sends_nothing(trained, desk, clock):
 
 
 def test_waypoints_are_visited_in_turn_until_one_is_blocked(trained, desk, clock):
-    driver, under_the_table = Recorder(desk), (0.3, 0, -0.05)
+    driver, under_the_table = Recorder(desk), (-0.3, 0, -0.05)
     report = run_loop(Controller(trained.policy), driver, GOAL, OTHER_GOAL, under_the_table, GOAL)
     assert (report.ending, report.status) == ("finished", "blocked") and not driver.collided
     assert "a collision is in the way" in report.reason

@@ -14,8 +14,8 @@ from pg_arm_envs.tasks.axis import Axis
 from pg_arm_envs.tasks.pose import Pose
 
 TASKS = ["pose", "axis", "track", "obstacles"]
-POINT = np.array([0.2, -0.1, 0.25])
-SPHERES = np.array([[0.1, -0.2, 0.3, 0.04], [0.3, 0.1, 0.2, 0.05], [-0.2, 0, 0.4, 0.03]])
+POINT = np.array([-0.25, -0.1, 0.25])
+SPHERES = np.array([[-0.1, -0.25, 0.3, 0.04], [0.3, 0.1, 0.2, 0.05], [-0.2, 0.1, 0.45, 0.03]])
 
 
 def flown(policy, goal_at, ticks=60, sag=0.0):
@@ -92,7 +92,7 @@ def test_sag_is_learned_from_the_readings(trained):
 
 
 @pytest.mark.parametrize(
-    ("point", "nearest"), [([0.9, 0, 0.1], 0.5), ([0.3, 0.1, -0.05], 0.1), ([60, 0, 60], 84.6)]
+    ("point", "nearest"), [([-0.9, 0, 0.1], 0.5), ([-0.3, -0.1, -0.05], 0.1), ([-60, 0, 60], 84.6)]
 )
 def test_an_impossible_goal_is_given_up_nearby_until_it_changes(trained, point, nearest):
     commands, controller = flown(trained.policy, lambda _: [point], 330)

@@ -15,6 +15,7 @@ from pg_arm_envs.draws import Draws
 DAMPING = 0.05  # of the reach
 TINY = 1e-9
 MIN_LEVERAGE = 0.3  # towards a singularity the least-squares step vanishes; this keeps a way out
+FARTHEST = 2.1  # reaches from the tool; the network has never seen a goal beyond
 LIMIT_ZONE = 0.2  # of half a joint's range
 
 
@@ -58,6 +59,7 @@ class Reach:
 
     def aim(self, now: Situation, goal: Goal, memory: Tensor) -> Aim:
         xp, vectors = namespace(now.position), self.kinematics.vectors
+        goal = goal | {"goal_position": self._drawn_in(goal["goal_position"], now.posture)}
         blocks, damping = self.blocks(now.posture, goal), DAMPING**2 * self.identity
         (jacobian, offset), errors = blocks[0], xp.concat([e for _, e in blocks], axis=1)
         error = length(errors)
@@ -100,3 +102,8 @@ class Reach:
 
     def goal_at(self, cases: Cases, seconds: Array) -> Goal:
         return {name: cases[name] for name in self.inputs}
+
+    def _drawn_in(self, point: Tensor, posture: Posture) -> Tensor:
+        offset = point - posture.tool[:, :, 0]
+        excess = 1 - FARTHEST * self.reach / (length(offset) + TINY)
+        return point - offset * namespace(point).clip(excess, 0.0, None)
