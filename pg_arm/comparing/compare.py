@@ -160,7 +160,8 @@ def _report(runs: dict[str, list[Path]], subject: str, out: Path) -> Comparison:
         a: [read_metrics(RunFolder(run).metrics) for run in folders] for a, folders in runs.items()
     }
     seeds = len(everyone) // len(results)
-    draw_curves(logs, f"{subject}: mean of {seeds} seed(s), with 95% intervals", out / "curves.png")
+    over = f"mean of {seeds} seeds, with 95% intervals" if seeds > 1 else "one seed"
+    draw_curves(logs, f"{subject}: {over}", out / "curves.png")
     if "reinforce" in results:
         draw_variances(results["reinforce"], out / "variance.png")
     return Comparison(out, results, table)

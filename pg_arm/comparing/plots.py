@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import EngFormatter, LogLocator, PercentFormatter
 
 from pg_arm.comparing.results import Result
 from pg_arm.intervals import Estimate
@@ -30,6 +30,9 @@ def draw_curves(logs: dict[str, list[list[Row]]], title: str, path: Path) -> Non
             for index, (algo, runs) in enumerate(logs.items()):
                 _draw_curve(axes, runs, across, name, algo, f"C{index}")
             axes.set(xlabel=ACROSS[across] if name == names[-1] else "", xscale="log")
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
+            axes.minorticks_off()
             axes.grid(alpha=0.3)
         if name == "success":
             row[0].set_ylim(-0.02, 1.02)
