@@ -122,7 +122,7 @@ def damaged(damage):
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(damage=st.lists(DAMAGE, min_size=1, max_size=2))
 def test_a_damaged_description_gives_a_sound_arm_or_our_own_error(tmp_path, monkeypatch, damage):
-    monkeypatch.setattr("pg_arm_envs.survey.probes.TRIED_POSES", 100)
+    monkeypatch.setattr("pg_arm_envs.survey.survey.GUARDED_POSES", 100)
     try:
         loaded = load_arm(save(tmp_path / "a.urdf", damaged(damage)))
     except DescriptionError:
