@@ -128,7 +128,7 @@ def test_a_damaged_description_gives_a_sound_arm_or_our_own_error(tmp_path, monk
     except DescriptionError:
         return
     assert "null," not in loaded.to_json().replace('"preset":null,', "").replace(
-        '"goals":null,', ""
+        '"goal_poses":null,', ""
     )
     assert (loaded.limits.lower <= loaded.home).all()
     assert (loaded.home <= loaded.limits.upper).all()
