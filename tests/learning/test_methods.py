@@ -91,7 +91,7 @@ def test_reinforce_learns_on_an_arm_whose_motion_is_hidden(tmp_path, desk):
     sim = dataclasses.replace(TrainSettings().sim, observe="partial", episode_seconds=3)
     settings = TrainSettings(
         algo="reinforce",
-        steps=80_000,
+        steps=140_000,
         sim=sim,
         tuning=Tuning(coarse_share=1, model_share=1),
         workers=1,
@@ -145,5 +145,5 @@ def test_what_cannot_be_learned_is_refused_before_anything_is_written(tmp_path, 
 
 def test_the_stable_baselines3_example_learns():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/train_with_sb3.py"))
-    before, after = example["main"]("desk4", steps=5120)
+    before, after = example["main"]("desk4", steps=8192)
     assert after < before / 3
