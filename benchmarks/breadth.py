@@ -1,14 +1,18 @@
-"""How time and memory grow with the job: joints, meshes, environments, episodes and seconds.
+"""How time and memory grow with the job: joints, meshes, steps, episodes, seconds and arms.
 
-    python benchmarks/breadth.py
+    python benchmarks/breadth.py [environments] [descriptions] [commands] [training]
 
-Each command runs as users run it, so its time includes starting Python.
+A command's time includes starting Python. Its function's is of the same job, in this process.
 """
 
+import contextlib
 import re
+import shlex
 import sys
 import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import gymnasium
@@ -16,11 +20,15 @@ import psutil
 import trimesh
 
 import pg_arm
+from pg_arm import TrainSettings
 from pg_arm_assets.presets import PRESETS
+from pg_arm_deploy import LoopOptions
 from pg_arm_envs import tasks
 from rates import stepping
-from training import watched
+from training import measure, watched
 
+ALGOS = ("reinforce", "qac", "a2c", "ddpg", "td3", "sac")  # Each task is trained by ppo.
+STEPS = (10_000, 100_000)
 SIDES = (50, 500)  # The second mesh has a hundred times the triangles.
 LINK = """<link name="l{n}"><collision><origin xyz="0 0 {half}"/><geometry>
 <cylinder radius="0.025" length="{body}"/></geometry></collision></link>"""
@@ -43,52 +51,58 @@ def chain(joints: int) -> str:
     return f'<robot name="chain">{"".join(parts)}</robot>'
 
 
-def timed(what: str, *arguments: object) -> str:
-    seconds, peak, output = watched([sys.executable, "-m", "pg_arm", *map(str, arguments)])
-    print(f"| {what} | {seconds:.1f} s | {peak:.2f} GB |", flush=True)
+def timed(what: str, command: str, function: Callable[[], object] | None = None) -> str:
+    seconds, peak, output = watched([sys.executable, "-m", "pg_arm", *shlex.split(command)])
+    called = ""
+    if function:
+        began = time.perf_counter()
+        function()
+        called = f"{time.perf_counter() - began:.1f} s"
+    print(f"| {what} | {seconds:.1f} s | {called} | {peak:.2f} GB |", flush=True)
     return output
 
 
-def descriptions(folder: Path) -> None:
+def descriptions() -> None:
     for joints in (3, 12):
-        (urdf := folder / f"{joints}.urdf").write_text(chain(joints))
-        out = folder / f"run{joints}"
-        flags = ("--robot", urdf, "--budget", "quick", "--out", out)
-        output = timed(f"quick `train`, {joints} joints", "train", *flags)
-        print(f"|   {re.search('Within.*episodes', output)[0]} | | |")
+        Path("chain.urdf").write_text(chain(joints))
+        output = timed(f"quick `train`, {joints} joints", "train --robot chain.urdf --budget quick")
+        print(*re.findall("Trained.*|Within.*episodes", output))
     plain = PRESETS["desk4"].file.read_text()
-    (folder / "arm.urdf").write_text(re.sub(r"<box [^>]*>", '<mesh filename="link.stl"/>', plain))
+    Path("arm.urdf").write_text(re.sub(r"<box [^>]*>", '<mesh filename="link.stl"/>', plain))
     for sides in SIDES:
         # Every vertex is on the hull, which is the worst case.
         mesh = trimesh.creation.uv_sphere(count=(sides, sides // 2)).apply_scale([0.02, 0.02, 0.09])
-        mesh.export(folder / "link.stl")
-        timed(
-            f"`inspect`, two meshes of {len(mesh.faces):,} triangles",
-            "inspect",
-            folder / "arm.urdf",
-        )
+        mesh.export("link.stl")
+        what = f"`inspect`, meshes of {len(mesh.faces):,} triangles"
+        timed(what, "inspect arm.urdf", partial(pg_arm.inspect, "arm.urdf"))
 
 
-def commands(folder: Path) -> None:
-    run, log = folder / "panda", folder / "flight.jsonl"
+def commands() -> None:
+    quick = partial(pg_arm.train, TrainSettings(budget="quick"), quiet=True)
+    evaluate, play = partial(pg_arm.evaluate, "run"), partial(pg_arm.play, "run", "a.mp4")
     timed("`--help`", "--help")
-    timed("quick `train`", "train", "--budget", "quick", "--out", run)
-    timed("`export`", "export", run)
-    for episodes in (100, 1000):
-        timed(f"`eval`, {episodes} episodes", "eval", run, "--episodes", episodes)
-    timed("`eval --report`, 100", "eval", run, "--episodes", 100, "--report", folder / "a.html")
+    timed("quick `train`", "train --budget quick --out run", quick)
+    timed("`export`", "export run", partial(pg_arm.export, "run"))
+    for count in (100, 1000):
+        command = f"eval run --episodes {count}"
+        timed(f"`eval`, {count:,} episodes", command, partial(evaluate, count))
+    reported = partial(evaluate, 100, report="a.html")
+    timed("`eval --report`, 100 episodes", "eval run --episodes 100 --report a.html", reported)
     for seconds in (1, 10):
-        timed(
-            f"`play`, {seconds} s of video",
-            "play",
-            run,
-            "--video",
-            folder / "a.mp4",
-            "--seconds",
-            seconds,
-        )
-    timed("`run`, 2 s", "run", run, "--seconds", 2, "--log", log)
-    timed("`log`, plotted and replayed", "log", log, "--plot", folder / "a.png", "--replay", run)
+        command = f"play run --video a.mp4 --seconds {seconds}"
+        timed(f"`play`, {seconds} s of video", command, partial(play, seconds))
+    flight = partial(pg_arm.run, "run", seconds=2, options=LoopOptions(log="b.jsonl"))
+    timed("`run`, 2 s", "run run --seconds 2 --log a.jsonl", flight)
+    timed("`log --plot`", "log a.jsonl --plot a.png", partial(pg_arm.plot_log, "a.jsonl", "a.png"))
+    compared = partial(pg_arm.compare, ["a2c", "ppo"], 1, "called", quiet=True)
+    timed("`compare`, two quick runs", "compare --algos a2c ppo --seeds 1", compared)
+
+
+def training() -> None:
+    for flag in [*(f"--task={t}" for t in tasks.names()), *(f"--algo={a}" for a in ALGOS)]:
+        runs = [measure([flag, f"--steps={n}", "--out", f"run{flag}{n}"]) for n in STEPS]
+        cells = (f"{run['training_s']} s, {run['peak_gb']} GB" for run in runs)
+        print(f"| {flag} | {' | '.join(cells)} |", flush=True)
 
 
 def environments() -> None:
@@ -97,16 +111,16 @@ def environments() -> None:
     for task, count in sizes:
         began = time.perf_counter()
         env = gymnasium.make_vec(f"PgArm/{task.title()}-v0", count, robot=arm, workers=2)
-        measure = stepping(env)
-        made, steps = time.perf_counter() - began, measure()
-        processes = [psutil.Process(), *psutil.Process().children()]
+        rate = stepping(env)
+        made, steps = time.perf_counter() - began, rate()
+        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
         memory = sum(process.memory_info().rss for process in processes) / 1e9
-        print(f"| {task}, {count} arms: {steps:,.0f} steps/s | {made:.1f} s | {memory:.2f} GB |")
+        print(f"| {task}, {count} arms | {steps:,.0f} /s | {made:.1f} s | {memory:.2f} GB |")
         env.close()
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        descriptions(Path(scratch))
-        commands(Path(scratch))
-    environments()
+    parts = {part.__name__: part for part in (environments, descriptions, commands, training)}
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        for name in sys.argv[1:] or parts:
+            parts[name]()

@@ -16,9 +16,9 @@ from pg_arm_deploy.loop import run_loop
 from pg_arm_deploy.mission import Aim
 from pg_arm_deploy.report import RunReport
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.task import choose_task
 from pg_arm_envs.draws import Draws
 from pg_arm_envs.driver import SimulatedDriver
+from pg_arm_envs.playback import task_of
 from pg_arm_envs.settings import SIMULATORS, Simulator
 
 
@@ -54,8 +54,7 @@ def run(
 
 
 def _drawn_goal(controller: Controller, arm: Arm) -> Aim:
-    task = choose_task(controller.task).of(arm, controller.control_hz)
-    spheres = controller.goal_shapes.get("obstacles", (0,))[0]
-    with contextlib.closing(Draws(arm, task, spheres)) as draws:
+    task = task_of(controller, arm)
+    with contextlib.closing(Draws(arm, task, controller.max_obstacles)) as draws:
         case = task.draw(draws, np.random.default_rng(0), arm.home[None])
     return lambda seconds: Goal(**task.goal_at(case, np.full(1, seconds)))

@@ -23,7 +23,7 @@ from pg_arm.stored_arm import read_arm, store_arm
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.files import write_file
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.groups import EpisodeGroups
 from pg_arm_envs.loading import load_arm, load_looks
 
 
@@ -91,7 +91,7 @@ def make_problem(
     if arm is None:
         return GymProblem(env_maker(make_env or str(settings.env)), chosen.envs)
     workers = settings.workers if ranks.count() == 1 else 1
-    episodes = Episodes(
+    episodes = EpisodeGroups(
         arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
     )
     return ArmProblem(episodes, chosen.coarse_share, chosen.model_share)

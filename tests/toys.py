@@ -60,5 +60,18 @@ class Counter(gymnasium.Env):
         )
 
 
+class Share:
+    """A member of a crew."""
+
+    def __init__(self, number):
+        self.number = number
+
+    def among(self, parts):
+        return self.number / parts
+
+    def close(self):
+        pass
+
+
 gymnasium.register("Mirror-v0", Mirror)
 gymnasium.register("MirrorChoice-v0", Mirror, kwargs={"discrete": True})

@@ -1,7 +1,10 @@
 """Array code that runs on NumPy in simulation and is traced through torch for export."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from operator import attrgetter
+from types import SimpleNamespace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -13,9 +16,19 @@ Tensor: TypeAlias = Any  # A NumPy array or a torch tensor: the array API has no
 Constants = TypeVar("Constants")
 
 
+# NumPy implements the array API itself. These skip wrappers that cost more than a small job does.
+_DIRECT = {
+    "sum": np.add.reduce, "min": np.minimum.reduce, "max": np.maximum.reduce,
+    "argmin": np.ndarray.argmin, "argmax": np.ndarray.argmax, "clip": np.ndarray.clip,
+    "reshape": np.ndarray.reshape, "permute_dims": np.ndarray.transpose,
+    "astype": np.ndarray.astype, "matrix_transpose": attrgetter("mT"),
+}  # fmt: skip
+_NUMPY = SimpleNamespace(**vars(np) | _DIRECT)
+
+
 def namespace(array: Tensor) -> Any:
-    """The array API for `array`. NumPy implements it itself, and is faster unwrapped."""
-    return np if isinstance(array, np.ndarray) else array_namespace(array)
+    """The array API for `array`. Its reductions need an `axis`."""
+    return _NUMPY if isinstance(array, np.ndarray) else array_namespace(array)
 
 
 def map_arrays(constants: Constants, convert: Callable[[Array], Tensor]) -> Constants:
@@ -34,6 +47,19 @@ def taken(values: Tensor, indices: Tensor, axis: int) -> Tensor:
     if isinstance(values, np.ndarray):
         return values.take(indices, axis)
     return values[(*axis * [slice(None)], indices)]
+
+
+def split(values: Tensor, widths: Sequence[int], axis: int) -> list[Tensor]:
+    """Consecutive slices along `axis`, which export as one node."""
+    if not isinstance(values, np.ndarray):
+        return list(values.split(list(widths), axis))
+    ends = pairwise(accumulate(widths, initial=0))
+    return [values[(*axis * [slice(None)], slice(*each))] for each in ends]
+
+
+def sign(values: Tensor) -> Tensor:
+    """`sign`, without the two nodes that the array API would export for NaN."""
+    return np.sign(values) if isinstance(values, np.ndarray) else values.sign()
 
 
 def packed(values: Tensor) -> Tensor:

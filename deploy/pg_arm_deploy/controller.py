@@ -44,6 +44,7 @@ class Controller:
         joint_names: The order of the joints in every array.
         tolerance: The distance [m] that counts as there.
         goal_shapes: The inputs that the task uses, without their batch axis.
+        max_obstacles: How many spheres it takes; 0 in most tasks.
         state: The file's own memory; None before the first tick.
     """
 
@@ -62,6 +63,7 @@ class Controller:
         except (KeyError, TypeError, ValueError) as error:
             raise PgArmError(f"{self.file.path} has damaged metadata: {error}.") from None
         self.goal_shapes = {name: shapes[name] for name in Goal._fields if name in shapes}
+        self.max_obstacles: int = self.goal_shapes.get("obstacles", (0,))[0]
         (self._state_size,) = shapes["state"]
         self.state: Array | None = None
 

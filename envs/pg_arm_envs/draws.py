@@ -1,5 +1,6 @@
 """Starts and goals: fresh ones over the joints' whole range, or those of past failures."""
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -10,12 +11,12 @@ from pg_arm_deploy.arrays import Array, float32
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.guard import Guard
-from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.control.task import Cases, Task
 from pg_arm_envs.sim.clearance import Clearance
 from pg_arm_envs.survey.poses import Poses
 
 REMEMBERED_FAILURES = 512
+POOL, POOL_USES = 512, 8  # free poses kept for reuse, and how often each serves on average
 MEASURED_SPHERES = 6
 
 
@@ -25,7 +26,7 @@ class Draws:
     Args:
         span: Draw poses from this middle share of each joint's range.
         replay_share: The share of cases that repeat a failed one.
-        stock: Draw at least this many at a time, which is quicker.
+        reusing: Draw most poses from recent ones, as finding a free one is slow.
     """
 
     def __init__(
@@ -35,20 +36,19 @@ class Draws:
         max_obstacles: int = 0,
         span: float = 1.0,
         replay_share: float = 0.0,
-        stock: int = 1,
+        reusing: bool = False,
     ) -> None:
         self.arm, self.task, self.max_obstacles = arm, task, max_obstacles
-        self._replay_share, self._stock_size = replay_share, stock
+        self._replay_share, self._reusing = replay_share, reusing
         clearance = Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)
         lower, upper = arm.limits.lower, arm.limits.upper
         margin = (1 - span) / 2 * (upper - lower)
-        self.poses = Poses(
-            clearance, Kinematics.of(arm.description), lower + margin, upper - margin
-        )
-        self._stock = self._failures = rows_of(self.fresh(np.random.default_rng(0), 1), slice(0))
+        self.poses = Poses(clearance, task.kinematics, lower + margin, upper - margin)
+        self._pool = np.zeros((0, len(lower)))
+        self._failures = rows_of(self.fresh(np.random.default_rng(0), 1), slice(0))
 
     def fresh(self, rng: np.random.Generator, count: int) -> Cases:
-        starts = self.poses.draw(rng, count)
+        starts = self._free_poses(rng, count)
         drawn = self.task.draw(self, rng, starts)
         return {"start": starts} | {name: float32(column) for name, column in drawn.items()}
 
@@ -56,29 +56,24 @@ class Draws:
         """`count` cases, and which of them repeat a failure."""
         failures = len(self._failures["start"])
         repeats = int(rng.binomial(count, self._replay_share)) if failures else 0
-        new = count - repeats
-        if (short := new - len(self._stock["start"])) > 0:
-            self._stock = _joined(self._stock, self.fresh(rng, max(short, self._stock_size)))
-        taken, self._stock = (
-            rows_of(self._stock, slice(new)),
-            rows_of(self._stock, slice(new, None)),
-        )
         repeated = rows_of(self._failures, rng.integers(max(failures, 1), size=repeats))
-        return _joined(taken, repeated), np.arange(count) >= new
+        order = rng.permutation(count)
+        cases = joined(repeated, self.fresh(rng, count - repeats)) if repeats < count else repeated
+        return rows_of(cases, order), order < repeats
 
-    def discard_stock(self) -> None:
-        """So that the next cases depend on the next random numbers alone."""
-        self._stock = rows_of(self._stock, slice(0))
+    def forget_poses(self) -> None:
+        """So that the next fresh cases depend on the next random numbers alone."""
+        self._pool = self._pool[:0]
 
     def remember(self, failed: Cases) -> None:
         if self._replay_share:
-            failures = _joined(self._failures, failed)
+            failures = joined(self._failures, failed)
             self._failures = rows_of(failures, slice(-REMEMBERED_FAILURES, None))
 
     def goal_poses(self, rng: np.random.Generator, count: int) -> Array:
         """Free poses, with the tool in the cell's goal region if there is one."""
         if self.arm.goal_poses is None:
-            return self.poses.draw(rng, count)
+            return self._free_poses(rng, count)
         return np.asarray(rng.choice(self.arm.goal_poses, count))
 
     def room_around(self, poses: Array, spheres: Array) -> Array:
@@ -101,13 +96,21 @@ class Draws:
         return array
 
     def snapshot(self) -> dict[str, Any]:
-        return {"failures": self._failures, "stock": self._stock}
+        return {"failures": self._failures, "pool": self._pool}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
-        self._failures, self._stock = snapshot["failures"], snapshot["stock"]
+        self._failures, self._pool = snapshot["failures"], snapshot["pool"]
 
     def close(self) -> None:
         self.poses.clearance.close()
+
+    def _free_poses(self, rng: np.random.Generator, count: int) -> Array:
+        needed = math.ceil(count / POOL_USES) if len(self._pool) == POOL else count
+        new = self.poses.draw(rng, needed)
+        if not self._reusing:
+            return new
+        self._pool = np.vstack([new, self._pool])[:POOL]
+        return rng.permutation(np.vstack([new, rng.choice(self._pool, count - needed)]))
 
     @cached_property
     def _guard(self) -> Guard:
@@ -118,5 +121,5 @@ def rows_of(cases: Cases, rows: Array | slice) -> Cases:
     return {name: column[rows] for name, column in cases.items()}
 
 
-def _joined(first: Cases, second: Cases) -> Cases:
-    return {name: np.concatenate([first[name], second[name]]) for name in first}
+def joined(*parts: Cases) -> Cases:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -11,12 +11,12 @@ from gymnasium.vector.utils import batch_space
 
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.checks import require_one_of
+from pg_arm_deploy.checks import require, require_one_of
 from pg_arm_deploy.errors import PgArmError
 from pg_arm_deploy.goals import Goal, checked_goal
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import OBSERVATION_BOUND
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.groups import EpisodeGroups
 from pg_arm_envs.loading import load_arm, load_looks
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.view.env_view import EnvView
@@ -46,33 +46,37 @@ class _Episodic:
         settings, given = EnvSettings(**of_env), of_robot.get("robot")
         robot = None if isinstance(given, Arm) else RobotSettings(**of_robot)
         self.arm: Arm = load_arm(robot) if robot else of_robot["robot"]
-        self.episodes = Episodes(self.arm, self.task, settings, count, workers)
-        self.observation_parts = self.episodes.observation_parts
+        self.episodes = EpisodeGroups(self.arm, self.task, settings, count, workers)
+        self.observation_parts = self.episodes.nearby.observation_parts
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": settings.control_hz}
         self._view = EnvView(self.episodes, render_mode, lambda: load_looks(self.arm, robot))
 
     def _spaces(self) -> tuple[Box, Box]:
-        size = self.episodes.observation_size
+        size = self.episodes.nearby.observation_size
         return Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,)), Box(-1, 1, self.arm.home.shape)
 
-    def _begin(self, rng: np.random.Generator, options: dict[str, Any] | None) -> Array:
+    def _begin(
+        self, rng: np.random.Generator, options: dict[str, Any] | None
+    ) -> tuple[Array, Array]:
         """Reset every arm. `options` may fix the `start`, and any of OPTIONS."""
-        episodes, options = self.episodes, options or {}
-        episodes.draws.discard_stock()
-        cases = episodes.draws.fresh(rng, episodes.count)
+        nearby, count, options = self.episodes.nearby, self.episodes.count, options or {}
         for name in options:
             require_one_of("A reset option", name, ("start", *OPTIONS))
+        fixed = {}
         if "start" in options:
-            cases["start"][:] = episodes.draws.checked_starts(options["start"])
+            starts = nearby.draws.checked_starts(options["start"])
+            require(len(starts) in (1, count), "The number of starts", len(starts), f"1 or {count}")
+            fixed["start"] = starts.repeat(count // len(starts), axis=0)
         if given := {OPTIONS[name]: value for name, value in options.items() if name != "start"}:
-            if episodes.law.task.moving:
+            if nearby.law.task.moving:
                 raise PgArmError(f"The task '{self.task}' draws its own path; only fix its start.")
-            goal = Goal(**{name: cases[name] for name in episodes.law.task.inputs} | given)
-            inputs = checked_goal(goal, episodes.law.input_shapes, self.task, episodes.count)
-            cases |= inputs
+            shapes = nearby.law.input_shapes
+            stand_ins = {name: np.ones(shape) for name, shape in shapes.items()}
+            inputs = checked_goal(Goal(**stand_ins | given), shapes, self.task, count)
+            fixed |= {name: inputs[name] for name in given}
         self._view.clear()
-        return episodes.begin(np.arange(episodes.count), cases, rng)
+        return self.episodes.begin(fixed, rng)
 
     def _release(self) -> None:
         self.episodes.close()
@@ -92,13 +96,13 @@ class ArmEnv(_Episodic, gymnasium.Env[Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        observation = self._begin(self.np_random, options)[0]
+        observation, error = self._begin(self.np_random, options)
         self._view.follow()
-        return observation, {"error": float(self.episodes.error[0])}
+        return observation[0], {"error": float(error[0])}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.episodes.step(
-            np.asarray(action)[None]
+            np.asarray(action)[None], self.np_random
         )
         self._view.follow()
         own_info = {name: values[0].item() for name, values in info.items()}
@@ -149,14 +153,14 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        observation = self._begin(self.np_random, options)
+        observation, error = self._begin(self.np_random, options)
         self._ended[:] = False
         self._view.follow()
-        return observation, _masked({"error": self.episodes.error.copy()}, ~self._ended)
+        return observation, _masked({"error": error}, ~self._ended)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
         observation, reward, terminated, truncated, figures = self.episodes.step(
-            np.asarray(actions)
+            np.asarray(actions), self.np_random
         )
         if self._mode is AutoresetMode.NEXT_STEP:
             resetting, live = self._ended, ~self._ended

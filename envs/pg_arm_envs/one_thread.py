@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 Given = ParamSpec("Given")
 Returned = TypeVar("Returned")
-_BLAS = ThreadpoolController().select(user_api="blas")
+_BLAS = ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 def one_blas_thread(method: Callable[Given, Returned]) -> Callable[Given, Returned]:
@@ -17,7 +17,14 @@ def one_blas_thread(method: Callable[Given, Returned]) -> Callable[Given, Return
 
     @functools.wraps(method)
     def limited(*arguments: Given.args, **keywords: Given.kwargs) -> Returned:
-        with _BLAS.limit(limits=1):
+        # By hand, as threadpoolctl's own context costs a twentieth of a single arm's step.
+        before = [library.get_num_threads() for library in _BLAS]
+        for library in _BLAS:
+            library.set_num_threads(1)
+        try:
             return method(*arguments, **keywords)
+        finally:
+            for library, threads in zip(_BLAS, before, strict=True):
+                library.set_num_threads(threads)
 
     return limited

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.controller import Signals
+from pg_arm_deploy.controller import Controller, Signals
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.task import Goal, spheres_of
+from pg_arm_envs.control.task import Goal, Task, choose_task, spheres_of
 from pg_arm_envs.settings import NO_DISTURBANCES, Disturbances, Simulator
 from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.sim.world import Physics
@@ -33,6 +33,10 @@ class Tick(NamedTuple):
     command: Array
     position: Array
     collided: Array
+
+
+def task_of(controller: Controller, arm: Arm) -> Task:
+    return choose_task(controller.task).of(arm, controller.control_hz)
 
 
 class Playback:

@@ -45,7 +45,11 @@ def generalised_advantages(
 
 @torch.no_grad()
 def judge(steps: Transitions, critic: Mlp, gae_lambda: float) -> Judged:
-    value, next_value = critic(torch.stack([steps.observation, steps.next_observation]))[..., 0]
+    value = critic.forward(steps.observation)[..., 0]
+    # Within an episode, a step's next observation is the following step's own.
+    next_value, unseen = value.roll(-1, 0), steps.ended.clone()
+    unseen[-1] = True
+    next_value[unseen] = critic.forward(steps.next_observation[unseen])[:, 0]
     advantage = generalised_advantages(steps, value, next_value, gae_lambda).flatten()
     target = advantage + value.flatten()
     explained = 1 - float(np.var(advantage.numpy()) / (np.var(target.numpy()) + 1e-12))

@@ -64,13 +64,12 @@ class Collector:
         self.finished: list[dict[str, float]] = []
         self._seen = Moments.empty((problem.spaces.observations,))
         self._returns_seen = Moments.empty(())
-        self._observation = np.zeros((problem.count, problem.spaces.observations), np.float32)
-        self._return, self._discounted_return = np.zeros((2, problem.count))
         self.restart()
 
     def restart(self) -> None:
         """Abandon the running episodes, and begin new ones."""
-        self._reset(np.arange(self.problem.count))
+        self._observation = self.problem.restart(self._rng)
+        self._return, self._discounted_return = np.zeros((2, self.problem.count))
 
     def rollout(self, act: Act, length: int) -> Transitions:
         """`length` steps of every environment, going on from where the last call stopped."""
@@ -124,13 +123,14 @@ class Collector:
 
     def _step(self, act: Act, counted: Array) -> tuple[Array, ...]:
         observation, discount = self._observation, self._discount**self.problem.ticks_per_step
+        _require_finite("the environment's observation", observation)
         if self._normalise:
             self._seen.add(observation)
             observation = (scale := self._seen.scaler())(observation)
         with torch.no_grad():
             action = act(torch.from_numpy(observation)).numpy()
         _require_finite("the policy's action", action)
-        outcome = self.problem.step(action)
+        outcome, self._observation = self.problem.advance(action, self._rng)
         _require_finite("the environment's observation", outcome.observation)
         _require_finite("the environment's reward", outcome.reward)
 
@@ -143,20 +143,14 @@ class Collector:
             reward = (reward / np.sqrt(self._returns_seen.variance + 1e-8)).clip(-10, 10)
             following = scale(following)
 
-        self._observation = outcome.observation.copy()
         ended = outcome.terminated | outcome.truncated
         if ended.any():
             for row in np.flatnonzero(ended & counted):
                 if (scores := self.problem.scores(outcome, int(row))) is not None:
                     self.finished.append({"return": float(self._return[row]), **scores})
-            self._reset(np.flatnonzero(ended))
+            self._return[ended] = self._discounted_return[ended] = 0
         discounts = float32(discount * ~outcome.terminated)
         return observation, action, float32(reward), following, discounts, ended
-
-    def _reset(self, rows: Array) -> None:
-        self._observation[rows] = self.problem.reset(rows, self._rng)
-        self._return[rows] = self._discounted_return[rows] = 0
-        _require_finite("the environment's observation", self._observation)
 
     @staticmethod
     def _stacked(steps: list[tuple[Array, ...]]) -> Transitions:

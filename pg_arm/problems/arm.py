@@ -6,7 +6,7 @@ import numpy as np
 
 from pg_arm.problems.problem import Spaces
 from pg_arm_deploy.arrays import Array
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.groups import EpisodeGroups
 from pg_arm_envs.outcome import Outcome
 
 COARSE_HZ = 10
@@ -19,35 +19,36 @@ class ArmProblem:
     nothing collides, and a model of the servo can stand in for PyBullet; without it, none does.
     """
 
-    def __init__(self, episodes: Episodes, coarse_share: float = 0, model_share: float = 0) -> None:
-        self._episodes, self.count = episodes, episodes.count
-        self._coarse_share, self._model_share = coarse_share, model_share * episodes.settings.guard
-        self._coarse_ticks = episodes.settings.control_hz // COARSE_HZ
-        self.spaces = Spaces(episodes.observation_size, len(episodes.arm.home), discrete=False)
+    def __init__(
+        self, episodes: EpisodeGroups, coarse_share: float = 0, model_share: float = 0
+    ) -> None:
+        self._episodes, self.count, nearby = episodes, episodes.count, episodes.nearby
+        self._coarse_share, self._model_share = coarse_share, model_share * nearby.settings.guard
+        self._coarse_ticks = nearby.settings.control_hz // COARSE_HZ
+        self.spaces = Spaces(nearby.observation_size, len(nearby.arm.home), discrete=False)
 
     @property
     def ticks_per_step(self) -> int:
-        return self._episodes.stride
+        return self._episodes.nearby.stride
 
     def prepare(self, progress: float) -> bool:
-        # Done at every iteration, so that a run is the same wherever its checkpoints fall.
-        episodes = self._episodes
-        episodes.plant.forget_contacts()
         stride = self._coarse_ticks if progress < self._coarse_share else 1
-        stage = (stride, progress < self._model_share)
-        changes = stage != (episodes.stride, episodes.plant.physics.modelled)
+        modelled, nearby = progress < self._model_share, self._episodes.nearby
+        changes = (stride, modelled) != (nearby.stride, nearby.plant.physics.modelled)
         if changes:
-            episodes.set_stage(*stage)
+            self._episodes.set_stage(stride, modelled)
+        if not modelled:  # Every time, so that a run is the same wherever its checkpoints fall.
+            self._episodes.forget_contacts()
         return changes
 
-    def reset(self, rows: Array, rng: np.random.Generator) -> Array:
-        return self._episodes.reset(rows, rng)
+    def restart(self, rng: np.random.Generator) -> Array:
+        return self._episodes.reset(np.arange(self.count), rng)
 
-    def step(self, action: Array) -> Outcome:
-        return self._episodes.step(action)
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+        return self._episodes.advance(action, rng)
 
     def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
-        if self._episodes.replayed[row]:
+        if "replayed" in outcome.info and outcome.info["replayed"][row]:
             return None
         return {
             "success": float(outcome.info["is_success"][row]),

@@ -1,6 +1,6 @@
 """Any Gymnasium environment."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import gymnasium
@@ -47,15 +47,15 @@ class GymProblem:
     def prepare(self, progress: float) -> bool:
         return False
 
-    def reset(self, rows: Array, rng: np.random.Generator) -> Array:
-        for row in rows:
-            self._begin(row, int(rng.integers(2**31)))
-        return self._flat([self._latest[row] for row in rows])
+    def restart(self, rng: np.random.Generator) -> Array:
+        return self._renewed(range(self.count), rng)
 
-    def step(self, action: Array) -> Outcome:
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
         results = [self._act(*pair) for pair in enumerate(self.coding.env_action(action))]
         reward, terminated, truncated = np.array(results, float).T
-        return Outcome(self._flat(self._latest), reward, terminated > 0, truncated > 0, {})
+        outcome = Outcome(self._flat(self._latest), reward, terminated > 0, truncated > 0, {})
+        ended = np.flatnonzero(terminated + truncated).tolist()
+        return outcome, self._renewed(ended, rng) if ended else outcome.observation
 
     def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
         info = self._infos[row]
@@ -84,6 +84,11 @@ class GymProblem:
     def close(self) -> None:
         for env in self._envs:
             env.close()
+
+    def _renewed(self, rows: Iterable[int], rng: np.random.Generator) -> Array:
+        for row in rows:
+            self._begin(row, int(rng.integers(2**31)))
+        return self._flat(self._latest)
 
     def _begin(self, row: int, seed: int) -> None:
         self._seeds[row], self._actions[row] = seed, []

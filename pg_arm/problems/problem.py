@@ -19,7 +19,7 @@ class Spaces:
 
 
 class Problem(Protocol):
-    """Environments that are reset only when told, so that no transition spans a reset."""
+    """Environments that each begin a new episode as soon as one ends."""
 
     count: int
     spaces: Spaces
@@ -31,9 +31,11 @@ class Problem(Protocol):
     def prepare(self, progress: float) -> bool:
         """Called before each iteration. True if every episode has to begin again."""
 
-    def reset(self, rows: Array, rng: np.random.Generator) -> Array: ...
+    def restart(self, rng: np.random.Generator) -> Array:
+        """Begin every episode anew; return the first observations."""
 
-    def step(self, action: Array) -> Outcome: ...
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+        """What `action` led to, from before any reset, and the observations to go on from."""
 
     def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
         """What to log of an episode that has just ended; None if it is not a fair sample."""

@@ -27,7 +27,7 @@ class LeastSquares:
             action_mode="step",
             control_hz=controller.control_hz,
             guard=controller.file.metadata["guard"],
-            max_obstacles=controller.goal_shapes.get("obstacles", (3,))[0],
+            max_obstacles=controller.max_obstacles or EnvSettings.max_obstacles,
         )
         self._law = ControlLaw.of(arm, controller.task, settings)
         self._memory: Memory | None = None

@@ -44,7 +44,7 @@ def evaluate(
         )
         return score_gym_policy(file, episodes, asked.seed)
     page = require_writable(report, ".html") if report else None
-    examiner = Examiner(Controller(file), arm_of(file, robot), asked, workers)
+    examiner = Examiner.of(Controller(file), arm_of(file, robot), asked, workers)
     verdicts = examined(examiner)
     if page:
         from pg_arm.scoring.report import write_report  # Only this needs matplotlib.

@@ -1,7 +1,9 @@
 """Playing a trial's episodes in stock physics."""
 
 import contextlib
+import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +12,9 @@ from pg_arm.scoring.trial import Trial
 from pg_arm_deploy.arrays import Array, float32
 from pg_arm_deploy.controller import Controller
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.kinematics import Kinematics
-from pg_arm_envs.control.task import Cases, choose_task
+from pg_arm_envs.control.task import Cases, Task
 from pg_arm_envs.draws import Draws
-from pg_arm_envs.playback import Playback, Steering
+from pg_arm_envs.playback import Playback, Steering, task_of
 from pg_arm_envs.settings import Disturbances
 
 EPISODE_SECONDS = 6
@@ -40,16 +41,31 @@ class Record(NamedTuple):
     gap: Array
 
 
+@dataclass(frozen=True)
 class Examiner:
     """Batch `n` of a trial depends on the trial and on `n` alone, so it can be played again."""
 
-    def __init__(self, controller: Controller, arm: Arm, trial: Trial, workers: int = 1) -> None:
-        self.controller, self.arm, self.trial, self.workers = controller, arm, trial, workers
-        self.task = choose_task(controller.task).of(arm, controller.control_hz)
-        self.tolerance = 1e-3 * trial.tolerance_mm if trial.tolerance_mm else self.task.tolerance
-        self.batches = -(-trial.episodes // BATCH)
-        self.batch_size = -(-trial.episodes // self.batches)
-        self._kinematics = Kinematics.of(arm.description)
+    controller: Controller
+    arm: Arm
+    task: Task
+    trial: Trial
+    workers: int
+
+    @classmethod
+    def of(cls, controller: Controller, arm: Arm, trial: Trial, workers: int = 1) -> "Examiner":
+        return cls(controller, arm, task_of(controller, arm), trial, workers)
+
+    @property
+    def tolerance(self) -> float:
+        return 1e-3 * self.trial.tolerance_mm if self.trial.tolerance_mm else self.task.tolerance
+
+    @property
+    def batches(self) -> int:
+        return math.ceil(self.trial.episodes / BATCH)
+
+    @property
+    def batch_size(self) -> int:
+        return math.ceil(self.trial.episodes / self.batches)
 
     def records(
         self, steering: Steering | None = None, only: int | None = None
@@ -59,8 +75,7 @@ class Examiner:
         disturbances = trial.disturbances()
         if trial.as_trained:
             disturbances = Disturbances(**controller.file.metadata["disturbances"])
-        spheres = controller.goal_shapes.get("obstacles", (0,))[0]
-        steering = steering or controller
+        steering, spheres = steering or controller, controller.max_obstacles
         simulation = (self.batch_size, disturbances, self.workers, trial.simulator)
         with (
             contextlib.closing(Draws(self.arm, self.task, spheres, trial.span)) as draws,
@@ -78,7 +93,9 @@ class Examiner:
         for ticks in range(1, EPISODE_SECONDS * hz + 1):
             tick = playback.tick(goal)
             goal = self.task.goal_at(cases, np.full(1, ticks / hz))
-            error, angle = self.task.miss(self._kinematics.posture(float32(tick.position)), goal)
+            error, angle = self.task.miss(
+                self.task.kinematics.posture(float32(tick.position)), goal
+            )
             signals = steering.signals
             rows.append((*tick, error[:, 0], angle[:, 0], signals.vetoed > 0, signals.gap.copy()))
         return Record(cases, *map(np.array, zip(*rows, strict=True)))

@@ -1,5 +1,6 @@
 """The acceptance report: one page that needs no other file."""
 
+import dataclasses
 import functools
 import shlex
 import time
@@ -84,7 +85,7 @@ def _sweeps(examiner: Examiner) -> dict[str, dict[float, Score]]:
 
     @functools.cache
     def scored(trial: Trial) -> Score:
-        swept = Examiner(examiner.controller, examiner.arm, trial, examiner.workers)
+        swept = dataclasses.replace(examiner, trial=trial)
         return Score.of(examined(swept), swept.tolerance)
 
     episodes = min(SWEPT_EPISODES, examiner.trial.episodes)

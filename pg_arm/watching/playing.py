@@ -68,7 +68,7 @@ def play(
     looks = looks_of(controller.file, arm)
     with contextlib.ExitStack() as stack:
         if episode is not None:
-            show: Iterable[Moment] = scored_episode(Examiner(controller, arm, asked, 2), episode)
+            show: Iterable[Moment] = scored_episode(Examiner.of(controller, arm, asked, 2), episode)
         elif log:
             show = logged_flight(controller, arm, log)
         else:

@@ -13,10 +13,9 @@ from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.flight_log import flown_ticks
 from pg_arm_deploy.goals import ANGLE_TOLERANCE
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.kinematics import Kinematics
-from pg_arm_envs.control.task import Goal, choose_task
+from pg_arm_envs.control.task import Goal
 from pg_arm_envs.draws import Draws, rows_of
-from pg_arm_envs.playback import Playback
+from pg_arm_envs.playback import Playback, task_of
 from pg_arm_envs.view.moment import Moment
 
 GOAL_SECONDS, HOLD_SECONDS = 6.0, 0.7
@@ -27,9 +26,9 @@ class Tour:
 
     def __init__(self, controller: Controller, arm: Arm, seed: int) -> None:
         self._controller, self._hz = controller, controller.control_hz
-        self._task = choose_task(controller.task).of(arm, self._hz)
+        self._task = task_of(controller, arm)
         self._playback, self._rng = Playback(controller, arm, 1), np.random.default_rng(seed)
-        self._draws = Draws(arm, self._task, controller.goal_shapes.get("obstacles", (0,))[0])
+        self._draws = Draws(arm, self._task, controller.max_obstacles)
         self._position, self._ticks, self._last_tick = arm.home, 0, -1.0
         self._playback.begin(arm.home[None], self._rng)
 
@@ -57,8 +56,7 @@ class Tour:
         self._draws.close()
 
     def _moment(self) -> Moment:
-        kinematics = self._draws.poses.kinematics
-        return Moment.of(kinematics, self._task, self._position, self._case, self._ticks / self._hz)
+        return Moment.of(self._task, self._position, self._case, self._ticks / self._hz)
 
 
 def scored_episode(examiner: Examiner, episode: int) -> list[Moment]:
@@ -68,16 +66,14 @@ def scored_episode(examiner: Examiner, episode: int) -> list[Moment]:
     batch, row = divmod(episode, examiner.batch_size)
     (record,) = examiner.records(only=batch)
     case, hz = rows_of(record.cases, slice(row, row + 1)), examiner.controller.control_hz
-    kinematics = Kinematics.of(examiner.arm.description)
     return [
-        Moment.of(kinematics, examiner.task, position, case, tick / hz)
+        Moment.of(examiner.task, position, case, tick / hz)
         for tick, position in enumerate(record.position[:, row], 1)
     ]
 
 
 def logged_flight(controller: Controller, arm: Arm, log: str | Path) -> Iterator[Moment]:
-    task = choose_task(controller.task).of(arm, controller.control_hz)
-    kinematics = Kinematics.of(arm.description)
+    task = task_of(controller, arm)
     for entry in flown_ticks(log, controller):
         case = {name: float32([entry[name]]) for name in task.inputs}
-        yield Moment.of(kinematics, task, np.array(entry["reading"]), case, 0)
+        yield Moment.of(task, np.array(entry["reading"]), case, 0)

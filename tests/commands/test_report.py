@@ -63,7 +63,7 @@ def test_the_report_renders_keeps_names_as_text_and_replays_its_failures(
         r"<td>(\d+)</td><td>(.*?)</td><td>pg-arm (play.*?)<", page
     ).groups()
     assert cli(*shlex.split(unescape(command)), "--video", "a.gif", "--seconds", 0.1)[0] == 0
-    examiner = Examiner(Controller(trained.policy), desk, Trial(**trial))
+    examiner = Examiner.of(Controller(trained.policy), desk, Trial(**trial))
     last_second = scored_episode(examiner, int(episode))[-30:]
     worst = max(np.linalg.norm(m.tool - m.goal["goal_position"]) for m in last_second)
     assert f"{1e3 * worst:.1f}" == error

@@ -92,14 +92,14 @@ def test_the_file_commands_what_the_training_environment_does(trained, desk):
     model = onnx.load(trained.policy)
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
     episodes, controller = Episodes(desk, "reach", EnvSettings(), 8), Controller(trained.policy)
-    values = episodes.reset(np.arange(8), np.random.default_rng(0))
+    values = episodes.reset(np.arange(8), rng := np.random.default_rng(0))
     for _ in range(25):
         target = controller.step(episodes.plant.reading, **episodes.goal)
         for layer in range(3):
             name = f"actor.actor.mean.layers.{layer}"
             values = values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
             values = values / (1 + np.exp(-values)) if layer < 2 else values
-        values = episodes.step(values).observation
+        values = episodes.step(values, rng).observation
         # Rounding can tip the guard's choice between two corners, so a few arms may differ.
         assert np.median(np.abs(episodes.command - target).max(axis=1)) < 1e-4
     episodes.close()

@@ -36,7 +36,7 @@ def charge(arm, task, guard, count=24, ticks=120):
             if tick % 20 == 0:
                 action = rng.choice([-1.0, 0, 1], starts.shape)
             action[::2] = -np.sign(observation[::2, episodes.observation_parts["way_out"]])
-            observation, *_, info = episodes.step(action)
+            observation, *_, info = episodes.step(action, rng)
             collided |= info["collided"]
         return collided, np.abs(episodes.command - starts).max(axis=1)
 
@@ -83,6 +83,7 @@ def test_from_inside_the_margin_it_backs_out_whatever_is_asked(desk):
     settings = EnvSettings(action_mode="step", substeps=8)
     with contextlib.closing(Episodes(desk, "reach", settings, 12)) as episodes:
         cases = {"start": starts, "goal_position": np.ones((12, 3))}
-        episodes.begin(np.arange(12), cases, np.random.default_rng(0))
-        assert not any(episodes.step(np.zeros((12, 4))).info["collided"].any() for _ in range(30))
+        episodes.begin(cases, rng := np.random.default_rng(0))
+        outcomes = [episodes.step(np.zeros((12, 4)), rng) for _ in range(30)]
+        assert not any(outcome.info["collided"].any() for outcome in outcomes)
         assert settled_gaps(desk, episodes.command).min() > 0

@@ -72,7 +72,7 @@ def test_steps_add_to_the_command_so_the_arm_does_not_sag():
     with make(action_mode="step") as env:
         env.reset(seed=0, options={"start": [0, 1.5, 0, 0]})
         ends = [env.step(np.zeros(4))[2:4] for _ in range(180)]
-        assert env.unwrapped.episodes.plant.position[0] == pytest.approx([0, 1.5, 0, 0], abs=2e-3)
+        assert env.unwrapped.episodes.glimpse(0)[0] == pytest.approx([0, 1.5, 0, 0], abs=2e-3)
     assert ends == [(False, False)] * 179 + [(False, True)]
 
 
@@ -81,9 +81,7 @@ def test_absolute_actions_span_the_joints_range():
         env.reset(seed=0, options={"start": START})
         for _ in range(60):
             env.step(np.array([0.5, 0, -0.2, 1]))
-        assert env.unwrapped.episodes.plant.position[0] == pytest.approx(
-            [1.5, 0, -0.5, 2], abs=2e-3
-        )
+        assert env.unwrapped.episodes.glimpse(0)[0] == pytest.approx([1.5, 0, -0.5, 2], abs=2e-3)
 
 
 @pytest.mark.parametrize("reward", ["dense", "sparse"])
@@ -129,9 +127,8 @@ def test_partial_observation_hides_the_motion():
 def test_starts_are_free_and_cover_the_whole_range(desk):
     with make_vec(256) as env:
         env.reset(seed=0)
-        shares = (env.episodes.plant.position - desk.limits.lower) / (
-            desk.limits.upper - desk.limits.lower
-        )
+        starts = np.array([env.episodes.glimpse(row)[0] for row in range(256)])
+        shares = (starts - desk.limits.lower) / (desk.limits.upper - desk.limits.lower)
         assert not env.step(np.zeros((256, 4)))[4]["collided"].any()
     assert np.all(shares.min(axis=0) < 0.05) and np.all(shares.max(axis=0) > 0.95)
 
@@ -184,6 +181,7 @@ def test_bad_input_is_refused_and_leaves_the_env_usable():
             ({"goal": [0, np.inf, 0]}, "goal_position must be finite"),
             ({"start": [9, 0, 0, 0]}, "start must lie"),
             ({"start": [0, 1.9, 1, 0]}, "collides"),
+            ({"start": [START, START]}, "number of starts is 2"),
         ]:
             with pytest.raises(PgArmError, match=cause):
                 env.unwrapped.reset(options=options)

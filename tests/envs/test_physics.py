@@ -1,7 +1,6 @@
 """The simulated arm has weight, limited motors, a table and a body."""
 
 import contextlib
-import copy
 import dataclasses
 
 import numpy as np
@@ -9,9 +8,8 @@ import pytest
 
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.driver import SimulatedDriver
-from pg_arm_envs.episodes import Episodes
 from pg_arm_envs.loading import load_arm
-from pg_arm_envs.settings import NO_DISTURBANCES, EnvSettings
+from pg_arm_envs.settings import NO_DISTURBANCES
 from pg_arm_envs.sim.clearance import Clearance
 from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.sim.world import Physics
@@ -99,24 +97,3 @@ def test_a_sphere_is_felt_only_where_it_is(desk, simulator):
     for centre, radius, touches in [(tool, 0.03, True), (-tool, 0.03, False), (tool, 0, False)]:
         *_, hit = waved(desk, Physics(30), np.array([[[*centre, radius]]]), simulator)
         assert hit.any() == touches
-
-
-def test_a_snapshot_goes_on_exactly_even_in_contact(desk):
-    def push(episodes, ticks):
-        outcomes = [episodes.step(np.tile([0.3, 1, 1, 0.5], (20, 1))) for _ in range(ticks)]
-        assert outcomes[-1].info["collided"].sum() > 5
-        return outcomes[-1].observation
-
-    settings = EnvSettings(action_mode="step", guard=False)
-    with contextlib.closing(Episodes(desk, "reach", settings, 20, workers=2)) as first:
-        first.reset(np.arange(20), rng := np.random.default_rng(0))
-        push(first, 30)
-        snapshot = first.snapshot()
-        first.plant.forget_contacts()
-        same_rng = copy.deepcopy(rng)
-        expected = push(first, 10)
-    with contextlib.closing(Episodes(desk, "reach", settings, 20, workers=1)) as second:
-        second.reset(np.arange(0, 1), scratch := np.random.default_rng(1))
-        scratch.bit_generator.state = same_rng.bit_generator.state
-        second.restore(snapshot)
-        assert np.array_equal(push(second, 10), expected)

@@ -5,14 +5,15 @@ import pytest
 import torch
 
 from pg_arm.learning.action_values import td_loss, value_of_best
-from pg_arm.learning.advantages import generalised_advantages
+from pg_arm.learning.advantages import generalised_advantages, judge
 from pg_arm.learning.collector import Collector
+from pg_arm.learning.networks import Mlp
 from pg_arm.learning.replay import Replay, ReplaySettings
 from pg_arm.learning.scaling import Moments
 from pg_arm.methods.ppo import clipped_surrogate_loss
 from pg_arm.problems.arm import ArmProblem
 from pg_arm.problems.gym import GymProblem
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.groups import EpisodeGroups
 from pg_arm_envs.settings import EnvSettings
 from toys import Counter
 
@@ -51,10 +52,19 @@ def test_a_time_out_bootstraps_and_a_termination_does_not(terminates, expected):
     assert td_loss(value[:, 0], steps.flat(), next_value[:, 0]) == pytest.approx(squared_errors / 5)
 
 
+@pytest.mark.parametrize(("terminates", "third"), [(True, -11), (False, -3)])
+def test_the_critic_values_what_a_step_led_to_and_not_the_next_episode(terminates, third):
+    critic = Mlp(1, (), 1).requires_grad_(False)
+    critic.layers[0].weight[:], critic.layers[0].bias[:] = 2, 10
+    targets = judge(counted(terminates), critic, gae_lambda=0).value_target
+    assert (targets - torch.tensor([10, 12, 14, 10, 12])).tolist() == [-3, -3, third, -3, -3]
+
+
 def test_an_arms_transitions_keep_their_goal_and_discount_each_tick(desk):
-    problem = ArmProblem(Episodes(desk, "reach", EnvSettings(episode_seconds=0.3), 4), 0.5, 0.5)
+    episodes = EpisodeGroups(desk, "reach", EnvSettings(episode_seconds=0.3), 4)
+    problem = ArmProblem(episodes, 0.5, 0.5)
     collector = Collector(problem, 0.5, False, 0)
-    goal = problem._episodes.observation_parts["goal"]
+    goal = episodes.nearby.observation_parts["goal"]
     for progress, discount, length in [(0, 0.125, 3), (0.5, 0.5, 9)]:
         assert problem.prepare(progress)
         collector.restart()

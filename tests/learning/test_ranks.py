@@ -60,19 +60,20 @@ class Recorded:
         self._data = np.split(data, ranks.count())[ranks.rank()].swapaxes(0, 1)
         self.count, self._time = self._data.shape[1], 0
 
-    def reset(self, rows, rng):
-        return self._data[0, rows, :3]
+    def restart(self, rng):
+        return self._data[0, :, :3]
 
-    def step(self, action):
+    def advance(self, action, rng):
         self._time += 1
         now, going = self._data[self._time], np.zeros(self.count, bool)
-        return Outcome(now[:, :3], now[:, 3], going, going, {})
+        return Outcome(now[:, :3], now[:, 3], going, going, {}), now[:, :3]
 
     def rollout(self, *_):
         data = torch.tensor(self._data)
         ended = data[..., 8] > 3
+        following = torch.where(ended[..., None], data[..., 5:8], data[..., :3].roll(-1, 0))
         return Transitions(
-            data[..., :3], data[..., 3:5], data[..., 0], data[..., 5:8], 0.9 * ~ended, ended
+            data[..., :3], data[..., 3:5], data[..., 0], following, 0.9 * ~ended, ended
         )
 
 

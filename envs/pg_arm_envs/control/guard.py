@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_assets.description import Description
-from pg_arm_deploy.arrays import Array, Tensor, as_float, float32, namespace, packed
+from pg_arm_deploy.arrays import Array, Tensor, as_float, float32, namespace, packed, sign
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.kinematics import Kinematics, Posture
@@ -164,7 +164,7 @@ class Guard:
         ticks = xp.floor(xp.abs(step) / self.limiter.max_change)
         early = xp.minimum(ticks, xp.floor(HALF_WAY * xp.max(ticks, axis=1, keepdims=True)))
         ticks = xp.stack([early, ticks])
-        travel = (ticks + 1) * (step - xp.sign(step) * ticks * (self.limiter.max_change / 2))
+        travel = (ticks + 1) * (step - sign(step) * ticks * (self.limiter.max_change / 2))
         frames = self.kinematics.frames(xp.reshape(position + travel, (-1, len(self.levers))))
 
         def twice(values: Tensor) -> Tensor:

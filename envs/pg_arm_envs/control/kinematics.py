@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_assets.description import Description, Joint
-from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
+from pg_arm_deploy.arrays import Array, Tensor, float32, namespace, packed, split
 from pg_arm_envs.control.vectors import Vectors
 
 
@@ -40,11 +40,7 @@ class Kinematics:
 
     constant: Tensor
     varying: Tensor
-    tool: Tensor
-    facing: Tensor
-    spins: Tensor
-    slides: Tensor
-    levers: Tensor
+    picks: Tensor
     vectors: Vectors = field(default_factory=Vectors, kw_only=True)
 
     @classmethod
@@ -59,28 +55,30 @@ class Kinematics:
         tool_frame = np.zeros((count, 4, 4))
         tool_frame[-1] = description.tool
         facing, tool = tool_frame[..., :3], tool_frame[..., 3:]
-        picks = (p.reshape(4 * count, -1) for p in (tool, facing, spins, slides, tool - origins))
-        terms = (constant.reshape(-1), varying.reshape(3 * count, -1))
-        return cls(*map(float32, (*terms, *picks)))
+        picks = np.dstack([tool, facing, spins, slides, tool - origins]).reshape(4 * count, -1)
+        flat = constant.reshape(-1), varying.reshape(3 * count, -1)
+        # The first transform's last row is left out, which leaves it out of every product.
+        terms = (np.delete(part, slice(12, 16), axis=-1) for part in flat)
+        return cls(*map(float32, (*terms, picks)))
 
     def frames(self, joint_position: Tensor) -> Tensor:
         """`Posture.frames` alone."""
         xp, count = namespace(joint_position), int(joint_position.shape[1])
         terms = xp.concat([xp.sin(joint_position), xp.cos(joint_position), joint_position], axis=1)
-        local = xp.reshape(terms @ self.varying + self.constant, (-1, 4 * count, 4))
-        later = (local[:, row : row + 4] for row in range(4, 4 * count, 4))
-        return xp.concat(list(accumulate(later, operator.matmul, initial=local[:, :3])), axis=2)
+        local = xp.reshape(terms @ self.varying + self.constant, (-1, 4 * count - 1, 4))
+        transforms = split(local, [3, *(count - 1) * [4]], axis=1)
+        return xp.concat(list(accumulate(transforms, operator.matmul)), axis=2)
 
     def posture(self, joint_position: Tensor) -> Posture:
         """The arm at `joint_position`, (batch, joints) [rad or m]."""
-        frames = self.frames(joint_position)
-        spin = frames @ self.spins
-        jacobian = self.vectors.cross(spin, frames @ self.levers) + frames @ self.slides
-        return Posture(frames, frames @ self.tool, frames @ self.facing, spin, jacobian)
+        frames, count = self.frames(joint_position), int(joint_position.shape[1])
+        picked = split(frames @ self.picks, [1, 3, count, count, count], axis=2)
+        tool, facing, spin, slide, lever = map(packed, picked)
+        return Posture(frames, tool, facing, spin, self.vectors.cross(spin, lever) + slide)
 
     def tool_position(self, joint_position: Array) -> Array:
         """The tool point, (batch, 3) [m]."""
-        return np.asarray((self.frames(joint_position) @ self.tool)[:, :, 0])
+        return np.asarray(self.frames(joint_position) @ self.picks[:, 0])
 
 
 def least_squares_step(

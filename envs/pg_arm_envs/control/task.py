@@ -10,7 +10,7 @@ from pg_arm_deploy.checks import require_one_of
 from pg_arm_envs import tasks
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.guard import Surroundings
-from pg_arm_envs.control.kinematics import Posture
+from pg_arm_envs.control.kinematics import Kinematics, Posture
 
 if TYPE_CHECKING:
     from pg_arm_envs.draws import Draws
@@ -71,6 +71,9 @@ class Task(Protocol):
     tolerance: ClassVar[float]
     moving: ClassVar[bool]
     effort: ClassVar[float]
+
+    @property
+    def kinematics(self) -> Kinematics: ...
 
     @property
     def control_hz(self) -> float: ...

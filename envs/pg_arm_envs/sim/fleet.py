@@ -1,39 +1,35 @@
 """Many arms, in small worlds, spread over this process and its workers."""
 
-from itertools import pairwise
+import math
 
 import numpy as np
 
 from pg_arm_deploy.arrays import Array
 from pg_arm_envs.arm import Arm
-from pg_arm_envs.sim.worker import Worker
-from pg_arm_envs.sim.world import Orders, Physics, Shard
+from pg_arm_envs.crew import Crew, even_slices
+from pg_arm_envs.sim.world import Orders, Physics, World
 
 # A world costs 30 MB, and a crowded one steps more slowly.
-MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 8
+MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 4
 
 
 class Fleet:
-    """How arms share worlds depends on their count alone, so `workers` never changes a result."""
+    """How arms share worlds depends on their count alone, so `workers` never changes a result.
 
-    def __init__(self, arm: Arm, count: int, workers: int = 1) -> None:
-        size = int(np.clip(count // USUAL_WORLDS, MIN_WORLD, MAX_WORLD))
-        sizes = [min(size, count - start) for start in range(0, count, size)]
-        shares = [share.tolist() for share in np.array_split(sizes, min(workers, len(sizes)))]
-        ends = np.cumsum([0, *map(sum, shares)])
-        self._rows = [slice(start, stop) for start, stop in pairwise(ends)]
-        self._workers = [Worker(arm, share) for share in shares[:-1]]
-        self._own = Shard(arm, shares[-1])
+    Args:
+        coarse: Whether the physics steps will be longer than PyBullet's own.
+    """
+
+    def __init__(self, arm: Arm, count: int, workers: int, coarse: bool) -> None:
+        size = np.clip(math.ceil(count / USUAL_WORLDS), MIN_WORLD, MAX_WORLD)
+        self._rows = even_slices(count, math.ceil(count / size))
+        worlds = [(arm, rows.stop - rows.start, coarse) for rows in self._rows]
+        self._worlds = Crew(World, worlds, workers)
 
     def tick(self, physics: Physics, orders: Orders) -> list[Array]:
         """`World.tick` for every arm."""
-        for worker, rows in zip(self._workers, self._rows, strict=False):
-            worker.send([physics, orders.of(rows)])
-        own = self._own.tick(physics, orders.of(self._rows[-1]))
-        results = [*(worker.receive() for worker in self._workers), own]
+        results = self._worlds.call(World.tick, [(physics, orders.of(r)) for r in self._rows])
         return [np.concatenate(column) for column in zip(*results, strict=True)]
 
     def close(self) -> None:
-        for worker in self._workers:
-            worker.close()
-        self._own.close()
+        self._worlds.close()

@@ -38,8 +38,8 @@ class Plant:
 
             self._fleet: Fleet | MujocoFleet = MujocoFleet(arm, count)
         else:
-            coarse = physics.substeps == 1
-            self._fleet = Fleet(arm.without_idle_pairs() if coarse else arm, count, workers)
+            coarse = physics.control_hz * physics.steps < STOCK_HZ
+            self._fleet = Fleet(arm.without_idle_pairs() if coarse else arm, count, workers, coarse)
         ranges = vars(disturbances.for_payload(arm.spare_payload))
         self._lowest, self._highest = np.transpose([ranges[name] for name in DRAWN])
         self._units = joint_units(arm.description, arm.reach)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +9,10 @@ import numpy as np
 from pg_arm_deploy.arrays import Array
 from pg_arm_envs.arm import Arm
 from pg_arm_envs.settings import STOCK_HZ
-from pg_arm_envs.sim.bullet import pb
+from pg_arm_envs.sim.bullet import pb, silenced
 from pg_arm_envs.sim.scene import Scene
 from pg_arm_envs.sim.spheres import Spheres
 
-STOCK_ITERATIONS = 50
-# Gravity's impulse grows with the step, and what the solver leaves of it shows as sag.
-LONG_STEP_ITERATIONS = 120
 MOVING, EVERYTHING = 1, -1  # collision group and mask
 
 
@@ -63,8 +59,17 @@ class Orders(NamedTuple):
 class World:
     """`count` arms that cannot touch each other."""
 
-    def __init__(self, arm: Arm, count: int) -> None:
+    def __init__(self, arm: Arm, count: int, coarse: bool = False) -> None:
         self.scene = scene = Scene(arm.rig, arm.ignored_pairs, count)
+        if coarse:
+            # Gravity's impulse grows with the step, and the stock solver leaves some of it as sag.
+            # The direct one is exact, and quicker than more iterations.
+            with silenced():
+                pb.setPhysicsEngineParameter(
+                    constraintSolverType=pb.CONSTRAINT_SOLVER_LCP_DANTZIG,
+                    globalCFM=1e-9,
+                    physicsClientId=scene.client,
+                )
         self._spheres = Spheres(scene)
         self._efforts, self._payloads = arm.limits.effort.tolist(), np.zeros(count)
         self._row_of = {body: row for row, body in enumerate(scene.arms)}
@@ -92,11 +97,7 @@ class World:
         self._spheres.arrange(orders.obstacles)
         arms, joints, client = self.scene.arms, self.scene.joints, self.scene.client
         hz = physics.control_hz * physics.steps
-        pb.setPhysicsEngineParameter(
-            fixedTimeStep=1 / hz,
-            numSolverIterations=LONG_STEP_ITERATIONS if hz < STOCK_HZ else STOCK_ITERATIONS,
-            physicsClientId=client,
-        )
+        pb.setTimeStep(1 / hz, client)
         gains, collided = orders.gain[:, None].repeat(len(joints), 1).tolist(), np.zeros(len(arms))
         for targets in orders.targets.swapaxes(0, 1).tolist():
             for body, target, gain in zip(arms, targets, gains, strict=True):
@@ -139,22 +140,3 @@ class World:
         for link in joints:
             # Setting a link's filter drops its cached contact points.
             pb.setCollisionFilterGroupMask(body, link, MOVING, EVERYTHING, client)
-
-
-class Shard:
-    """Several worlds in one process, stepped as one."""
-
-    def __init__(self, arm: Arm, sizes: list[int]) -> None:
-        self._worlds = [World(arm, size) for size in sizes]
-        self._rows = [slice(*ends) for ends in pairwise(np.cumsum([0, *sizes]))]
-
-    def tick(self, physics: Physics, orders: Orders) -> list[Array]:
-        results = [
-            world.tick(physics, orders.of(rows))
-            for world, rows in zip(self._worlds, self._rows, strict=True)
-        ]
-        return [np.concatenate(column) for column in zip(*results, strict=True)]
-
-    def close(self) -> None:
-        for world in self._worlds:
-            world.close()

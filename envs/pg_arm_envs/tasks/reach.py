@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
+from pg_arm_deploy.arrays import Array, Tensor, float32, namespace, sign
 from pg_arm_envs.arm import Arm, joint_units
 from pg_arm_envs.control.kinematics import Kinematics, Posture, least_squares_step
 from pg_arm_envs.control.task import Aim, Block, Cases, Goal, Situation
@@ -68,7 +68,7 @@ class Reach:
         step = least_squares_step(vectors, blocks, damping)
         leverage = length(step) + MIN_LEVERAGE
         # Again, with each joint that the step would push into its limit faded out.
-        room_ahead = 1 - xp.sign(step) * now.off_centre
+        room_ahead = 1 - sign(step) * now.off_centre
         freedom = xp.clip(room_ahead * (1 / LIMIT_ZONE), 0.0, 1.0)
         freed = [(rows * freedom[:, None, :], part) for rows, part in blocks]
         free_step = freedom * least_squares_step(vectors, freed, damping)

@@ -7,7 +7,7 @@ from functools import cached_property
 from pg_arm_assets.description import Surface
 from pg_arm_deploy.arrays import Array
 from pg_arm_deploy.ticker import Ticker
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.groups import EpisodeGroups
 from pg_arm_envs.view.camera import Camera
 from pg_arm_envs.view.moment import Moment
 from pg_arm_envs.view.window import NoDisplay, Window, require_display
@@ -15,10 +15,10 @@ from pg_arm_envs.view.window import NoDisplay, Window, require_display
 
 class EnvView:
     def __init__(
-        self, episodes: Episodes, mode: str | None, looks: Callable[[], list[Surface]]
+        self, episodes: EpisodeGroups, mode: str | None, looks: Callable[[], list[Surface]]
     ) -> None:
         self._episodes, self._mode, self._looks = episodes, mode, looks
-        self._ticker = Ticker(episodes.settings.control_hz)
+        self._ticker = Ticker(episodes.nearby.settings.control_hz)
 
     def picture(self, row: int) -> Array | None:
         return self._camera.picture(self._moment(row)) if self._mode == "rgb_array" else None
@@ -39,12 +39,11 @@ class EnvView:
                 opened.close()
 
     def _moment(self, row: int) -> Moment:
-        law, position = self._episodes.law, self._episodes.plant.position[row]
-        return Moment.of(law.kinematics, law.task, position, *self._episodes.case(row))
+        return Moment.of(self._episodes.nearby.law.task, *self._episodes.glimpse(row))
 
     @cached_property
     def _camera(self) -> Camera:
-        return Camera(self._episodes.arm, self._looks())
+        return Camera(self._episodes.nearby.arm, self._looks())
 
     @cached_property
     def _window(self) -> Window | None:
@@ -56,4 +55,4 @@ class EnvView:
                 "There is no display, so render_mode='human' shows nothing.", stacklevel=2
             )
             return None
-        return Window(self._episodes.arm, self._looks())
+        return Window(self._episodes.nearby.arm, self._looks())

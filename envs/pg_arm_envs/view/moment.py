@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.arrays import Array, float32
-from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.control.task import Cases, Goal, Task
 
 PATH_SECONDS, PATH_POINTS = 3.0, 16
@@ -21,16 +20,14 @@ class Moment(NamedTuple):
     caption: str
 
     @classmethod
-    def of(
-        cls, kinematics: Kinematics, task: Task, position: Array, case: Cases, seconds: float
-    ) -> "Moment":
+    def of(cls, task: Task, position: Array, case: Cases, seconds: float) -> "Moment":
         """`case` is a batch of one. If it holds a goal's own inputs, that goal stands still."""
         goal, path = case, np.zeros((0, 3))
         if "goal_position" not in case:
             goal = task.goal_at(case, np.full(1, seconds))
             times = seconds + np.linspace(0, PATH_SECONDS, PATH_POINTS)
             path = task.goal_at(case, times)["goal_position"]
-        posture = kinematics.posture(float32(position[None]))
+        posture = task.kinematics.posture(float32(position[None]))
         error, angle = (float(miss[0, 0]) for miss in task.miss(posture, goal))
         caption = f"error {1e3 * error:.2f} mm"
         caption += f", {np.degrees(angle):.2f} deg" * ("goal_orientation" in goal)
