@@ -112,6 +112,7 @@ def environments() -> None:
         began = time.perf_counter()
         env = gymnasium.make_vec(f"PgArm/{task.title()}-v0", count, robot=arm, workers=2)
         rate = stepping(env)
+        env.step(env.action_space.sample())  # The first step also places every arm.
         made, steps = time.perf_counter() - began, rate()
         processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
         memory = sum(process.memory_info().rss for process in processes) / 1e9

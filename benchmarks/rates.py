@@ -22,8 +22,8 @@ from pg_arm_envs.sim.bullet import silenced
 from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.sim.world import Physics
 
-ROUNDS, SECONDS = 3, 1.5
-TRAINED_SAMPLES = 20_480
+ROUNDS, SECONDS = 5, 1.0
+TRAINED_SAMPLES = 40_960
 PEER_HZ = 24  # the nearest to panda-gym's 25 steps a simulated second, and no easier
 Rate = Callable[[], float]
 
@@ -84,26 +84,25 @@ def environments() -> None:
 
 
 def trainers() -> None:
-    def theirs() -> float:
-        with contextlib.closing(rivals.OurVectorEnv(ARM_DEFAULTS.envs, 0)) as envs:
+    def theirs(modelled: bool) -> float:
+        with contextlib.closing(rivals.OurVectorEnv(ARM_DEFAULTS.envs, 0, modelled)) as envs:
+            envs.reset()  # It waits for the worker to start, as ours does before its clock.
             model = rivals.with_our_settings(envs, 0)
             began = time.perf_counter()
             model.learn(TRAINED_SAMPLES)
             return model.num_timesteps / (time.perf_counter() - began)
 
-    def ours(**tuning: float) -> float:
+    def ours(modelled: bool) -> float:
         with tempfile.TemporaryDirectory() as out:
-            chosen = pg_arm.Tuning(coarse_share=0, failure_share=0, **tuning)
+            chosen = pg_arm.Tuning(coarse_share=0, failure_share=0, model_share=float(modelled))
             settings = pg_arm.TrainSettings(steps=TRAINED_SAMPLES, out=out, tuning=chosen)
             trained = pg_arm.train(settings, quiet=True)
         return trained.steps / trained.seconds
 
-    contenders = {
-        "Stable-Baselines3 on our vector environment": theirs,
-        "ours, on the same": partial(ours, model_share=0),
-        "ours, on the servo's model": partial(ours, model_share=1),
-    }
-    in_turns("PPO's samples, with our default settings", contenders)
+    for modelled, where in ((False, "in PyBullet"), (True, "on the servo's model")):
+        contenders = {"Stable-Baselines3": theirs, "pg_arm": ours}
+        title = f"PPO's samples, with our environment and settings, {where}"
+        in_turns(title, {name: partial(train, modelled) for name, train in contenders.items()})
 
 
 def ticks(run: Path) -> None:

@@ -29,10 +29,11 @@ LONGEST = 45  # s
 class OurVectorEnv(VecEnv):
     """Our vector environment behind their interface, so that both trainers get the same one."""
 
-    def __init__(self, count: int, seed: int) -> None:
+    def __init__(self, count: int, seed: int, modelled: bool = False) -> None:
         self._env = gymnasium.make_vec(
             "PgArm/Reach-v0", count, workers=2, autoreset_mode="SameStep"
         )
+        self._env.episodes.set_stage(1, modelled)
         self._seed = seed
         super().__init__(count, self._env.single_observation_space, self._env.single_action_space)
 

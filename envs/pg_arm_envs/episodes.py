@@ -131,7 +131,8 @@ class Episodes:
         succeeded = aimed & there & ~collided
         terminated = succeeded | collided
         truncated = (self._ticks >= self.settings.episode_ticks) & ~terminated
-        if (failed := (collided | truncated) & self._running).any():
+        # A repeat that fails is not remembered again, or hopeless cases would crowd out the others.
+        if (failed := (collided | truncated) & self._running & ~self._replayed).any():
             self.draws.remember(rows_of(self._cases, failed))
         self._running &= ~(terminated | truncated)
 

@@ -18,6 +18,7 @@ from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.law import OBSERVATION_BOUND
 from pg_arm_envs.groups import EpisodeGroups
 from pg_arm_envs.loading import load_arm, load_looks
+from pg_arm_envs.outcome import Outcome
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.view.env_view import EnvView
 
@@ -159,26 +160,9 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
         return observation, _masked({"error": error}, ~self._ended)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
-        observation, reward, terminated, truncated, figures = self.episodes.step(
-            np.asarray(actions), self.np_random
-        )
-        if self._mode is AutoresetMode.NEXT_STEP:
-            resetting, live = self._ended, ~self._ended
-            reward, terminated, truncated = reward * live, terminated & live, truncated & live
-            self._ended = terminated | truncated
-            info = _masked({name: values * live for name, values in figures.items()}, live)
-        else:
-            resetting = terminated | truncated
-            info = _masked(figures, np.ones(self.num_envs, bool))
-            if resetting.any():
-                final = np.full(self.num_envs, None)
-                for row in np.flatnonzero(resetting):
-                    final[row] = observation[row].copy()
-                info |= _masked(
-                    {"final_obs": final, "final_info": _masked(figures, resetting)}, resetting
-                )
-        if resetting.any():
-            observation[resetting] = self.episodes.reset(np.flatnonzero(resetting), self.np_random)
+        next_step = self._mode is AutoresetMode.NEXT_STEP
+        step = self._step_resetting_later if next_step else self._step_resetting_at_once
+        observation, reward, terminated, truncated, info = step(np.asarray(actions))
         self._view.follow()
         return observation, reward, terminated, truncated, info
 
@@ -189,6 +173,26 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
 
     def close_extras(self, **_: Any) -> None:
         self._release()
+
+    def _step_resetting_later(self, actions: Array) -> Outcome:
+        observation, *paid_and_ends, figures = self.episodes.step(actions, self.np_random)
+        live = ~self._ended
+        if len(rows := np.flatnonzero(self._ended)):
+            observation[rows] = self.episodes.reset(rows, self.np_random)
+        reward, terminated, truncated = (values * live for values in paid_and_ends)
+        self._ended = terminated | truncated
+        info = _masked({name: values * live for name, values in figures.items()}, live)
+        return Outcome(observation, reward, terminated, truncated, info)
+
+    def _step_resetting_at_once(self, actions: Array) -> Outcome:
+        outcome, onward = self.episodes.advance(actions, self.np_random)
+        info = _masked(outcome.info, np.ones(self.num_envs, bool))
+        if (ended := outcome.terminated | outcome.truncated).any():
+            final = np.full(self.num_envs, None)
+            for row in np.flatnonzero(ended):
+                final[row] = outcome.observation[row]
+            info |= _masked({"final_obs": final, "final_info": _masked(outcome.info, ended)}, ended)
+        return outcome._replace(observation=onward, info=info)
 
 
 def _masked(info: dict[str, Any], present: Array) -> dict[str, Any]:

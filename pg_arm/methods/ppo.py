@@ -29,11 +29,11 @@ class Settings(Common):
 
 
 ARM_DEFAULTS = Settings(
-    steps=750_000, envs=256, rollout=4, epochs=3, batch=512, hidden=(128, 128),
-    learning_rate=2e-3, gae_lambda=0.8, coarse_share=0.9, model_share=0.9, failure_share=0.3,
+    steps=600_000, envs=256, rollout=8, epochs=2, batch=1024, hidden=(128, 128),
+    learning_rate=4e-3, gae_lambda=0.6, coarse_share=0.9, model_share=0.9, failure_share=0.4,
 )  # fmt: skip
 # With steps to spare, longer rollouts learn the detours that the last few percent need.
-LONG_ARM_DEFAULTS = replace(ARM_DEFAULTS, rollout=16, batch=1024, gae_lambda=0.85)
+LONG_ARM_DEFAULTS = replace(ARM_DEFAULTS, rollout=16, epochs=3, learning_rate=2e-3, gae_lambda=0.85)
 OTHER_DEFAULTS = Settings(
     steps=100_000, envs=16, rollout=64, epochs=10, batch=256,
     learning_rate=2e-3, gae_lambda=0.9, discount=0.95, normalise=True,

@@ -67,13 +67,14 @@ def test_untrained_weights_fail_and_a_run_outlives_its_description(tmp_path, cli
     assert cli("eval", "alone.onnx", "--episodes", 1)[0] == 0
 
 
-def test_ctrl_c_and_kill_change_nothing_in_the_weights(trained):
+def test_ctrl_c_and_kill_change_nothing_in_the_weights():
     script = "import pg_arm.runs.runner as r; r.CHECKPOINT_SECONDS = 0.1; import pg_arm.__main__"
-    command = [sys.executable, "-c", script, "train", "--robot", "desk4", "--steps", "160000"]
+    command = [sys.executable, "-c", script, "train", "--robot", "desk4", "--steps", "40000"]
+    command += ["--tuning.model-share", "0.4"]  # One break on the model, and one in PyBullet.
     run = Path("runs/desk4-ppo-1")
     for extra, steps, number in [
-        ([], 10_000, signal.SIGINT),
-        (["--resume"], 130_000, signal.SIGKILL),
+        ([], 2_000, signal.SIGINT),
+        (["--resume"], 20_000, signal.SIGKILL),
     ]:
         with subprocess.Popen(command + extra, stderr=subprocess.PIPE, text=True) as process:
             while (
@@ -86,12 +87,12 @@ def test_ctrl_c_and_kill_change_nothing_in_the_weights(trained):
             errors = process.communicate()[1]  # This waits for the simulation workers too.
         assert "Traceback" not in errors
         assert process.returncode == (130 if number == signal.SIGINT else -9)
-    assert Checkpoint(run / "checkpoint.pt").progress["ranks"]["0"]["collector"]["steps"] < 160_000
-    resumed = pg_arm.train(
-        TrainSettings(robot="desk4", steps=160_000, workers=1), resume=True, quiet=True
-    )
-    assert resumed.folder == run
-    assert all(map(torch.equal, weights(run).values(), weights(trained.folder).values()))
+    assert Checkpoint(run / "checkpoint.pt").progress["ranks"]["0"]["collector"]["steps"] < 40_000
+    settings = TrainSettings(robot="desk4", steps=40_000, tuning=Tuning(model_share=0.4))
+    resumed = pg_arm.train(dataclasses.replace(settings, workers=1), resume=True, quiet=True)
+    unbroken = pg_arm.train(settings, quiet=True)
+    assert resumed.folder == run != unbroken.folder
+    assert all(map(torch.equal, weights(run).values(), weights(unbroken.folder).values()))
 
 
 def test_a_run_is_never_overwritten(run_copy, cli):

@@ -99,9 +99,14 @@ def test_the_file_commands_what_the_training_environment_does(trained, desk):
             name = f"actor.actor.mean.layers.{layer}"
             values = values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
             values = values / (1 + np.exp(-values)) if layer < 2 else values
+        *memory, watch = episodes.law.act(values, episodes._percept)
         values = episodes.step(values, rng).observation
         # Rounding can tip the guard's choice between two corners, so a few arms may differ.
-        assert np.median(np.abs(episodes.command - target).max(axis=1)) < 1e-4
+        assert np.median(np.abs(episodes.command - target).max(axis=1)) < 1e-5
+        carried = np.hstack([*memory, *watch])
+        kept = controller.state[:, -carried.shape[1] :]
+        assert np.isclose(kept, carried, atol=1e-3).mean() > 0.9
+        kept[:] = carried  # So that such differences do not add up.
     episodes.close()
 
 

@@ -19,16 +19,17 @@ class Linear:
     ticks_per_step, spaces = 1, SPACES
 
     def __init__(self, count):
-        self.count, self.state, self.time = count, np.zeros((count, 1), "f"), np.zeros(count)
+        self.count = count
 
-    def reset(self, rows, rng):
-        self.state[rows], self.time[rows] = rng.normal(1, 0.5, (len(rows), 1)), 0
-        return self.state[rows]
+    def restart(self, rng):
+        self.state, self.time = np.float32(rng.normal(1, 0.5, (self.count, 1))), 0
+        return self.state
 
-    def step(self, action):
+    def advance(self, action, rng):
         self.state, self.time = self.state + action, self.time + 1
-        ends = self.time == HORIZON
-        return Outcome(self.state.copy(), -(self.state[:, 0] ** 2), ends, ends & False, {})
+        ends = np.full(self.count, self.time == HORIZON)
+        outcome = Outcome(self.state, -(self.state[:, 0] ** 2), ends, ends & False, {})
+        return outcome, self.restart(rng) if ends.all() else self.state
 
     def scores(self, outcome, row):
         return None

@@ -21,6 +21,8 @@ SPACING = 2.5  # extents, which leaves room for drawn obstacles
 class Scene:
     """The first copy stands at the origin, and the others beyond its reach and each other's.
 
+    A scene without `looks` cannot be drawn.
+
     Attributes:
         client: The PyBullet client's id.
         arms: Each copy's body.
@@ -33,7 +35,7 @@ class Scene:
         rig: Rig,
         ignored_pairs: Collection[Pair] = (),
         copies: int = 1,
-        looks: Sequence[Surface] = (),
+        looks: Sequence[Surface] | None = None,
         window: bool = False,
     ) -> None:
         self.rig = rig
@@ -44,6 +46,8 @@ class Scene:
         self.close = weakref.finalize(self, _disconnect, self.client)
         if window:  # Or every shape loaded would wait for a frame. The caller turns it on again.
             pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 0, physicsClientId=self.client)
+        if looks is None:  # Or the software renderer keeps a copy of every arm's hulls.
+            pb.configureDebugVisualizer(pb.COV_ENABLE_TINY_RENDERER, 0, physicsClientId=self.client)
         pb.setGravity(*(-GRAVITY * rig.up), physicsClientId=self.client)
         pb.setPhysicsEngineParameter(deterministicOverlappingPairs=1, physicsClientId=self.client)
 
@@ -52,7 +56,7 @@ class Scene:
             SPACING * rig.extent * np.array([*divmod(i, side), 0]) for i in range(copies)
         ]
         with tempfile.TemporaryDirectory() as folder, silenced():
-            urdf = str(write_urdf(rig.description, Path(folder), looks))
+            urdf = str(write_urdf(rig.description, Path(folder), looks or ()))
             self.arms = [self._load_arm(urdf, place, drawn=bool(looks)) for place in places]
         self.obstacles = [[self._add_box(box, place) for box in rig.obstacles] for place in places]
         for copy in range(copies):

@@ -21,7 +21,7 @@ ALONG = (0.2, 0.8)
 @dataclass(frozen=True)
 class Obstacles(Reach):
     inputs: ClassVar[tuple[str, ...]] = ("goal_position", "obstacles")
-    effort: ClassVar[float] = 4.5
+    effort: ClassVar[float] = 6.0
 
     links: int = 0
 
