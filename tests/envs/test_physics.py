@@ -6,6 +6,7 @@ import dataclasses
 import numpy as np
 import pytest
 
+import urdfs
 from pg_arm_envs.control.kinematics import Kinematics
 from pg_arm_envs.driver import SimulatedDriver
 from pg_arm_envs.loading import load_arm
@@ -35,6 +36,20 @@ def test_motors_hold_the_arm_only_within_their_effort(desk):
     positions, collided = follow(weak, LEVEL, LEVEL)
     assert positions[-1, 1] > LEVEL[1] + 0.1
     assert collided
+
+
+def test_a_long_thin_chain_holds_its_pose(tmp_path):
+    rod = '<cylinder radius="0.01" length="0.15"/>'
+    links = [urdfs.link(f"l{n}", rod, inertial="") for n in range(13)]
+    axes, limit = 6 * ["0 0 1", "0 1 0"], '<limit lower="-2" upper="2" velocity="2"/>'
+    joints = [
+        urdfs.joint(f"j{n}", f"l{n}", f"l{n + 1}", axis=axis, limit=limit)
+        for n, axis in enumerate(axes)
+    ]
+    text = urdfs.robot(*links, *joints, urdfs.frame("tool0", "l12"))
+    pose = np.array([0, 1.2, *np.random.default_rng(0).uniform(-0.2, 0.2, 10)])
+    positions, collided = follow(load_arm(urdfs.save(tmp_path / "chain.urdf", text)), pose, pose)
+    assert np.abs(positions - pose).max() < 1e-3 and not collided
 
 
 def test_motors_keep_to_the_descriptions_speed(desk):

@@ -13,6 +13,7 @@ from pg_arm_envs.sim.bullet import pb, silenced
 from pg_arm_envs.sim.scene import Scene
 from pg_arm_envs.sim.spheres import Spheres
 
+STOCK_SOLVER_JOINTS = 7
 MOVING, EVERYTHING = 1, -1  # collision group and mask
 
 
@@ -61,9 +62,9 @@ class World:
 
     def __init__(self, arm: Arm, count: int, coarse: bool = False) -> None:
         self.scene = scene = Scene(arm.rig, arm.ignored_pairs, count)
-        if coarse:
-            # Gravity's impulse grows with the step, and the stock solver leaves some of it as sag.
-            # The direct one is exact, and quicker than more iterations.
+        if coarse or len(scene.joints) > STOCK_SOLVER_JOINTS:
+            # The stock solver falls short of a long step's impulses, and of a long chain's, so
+            # that joints give way. The direct one is exact, and quicker than more iterations.
             with silenced():
                 pb.setPhysicsEngineParameter(
                     constraintSolverType=pb.CONSTRAINT_SOLVER_LCP_DANTZIG,
