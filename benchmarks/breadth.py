@@ -25,10 +25,10 @@ from pg_arm_assets.presets import PRESETS
 from pg_arm_deploy import LoopOptions
 from pg_arm_envs import tasks
 from rates import stepping
-from training import measure, watched
+from training import measure, resident_bytes, watched
 
 ALGOS = ("reinforce", "qac", "a2c", "ddpg", "td3", "sac")  # Each task is trained by ppo.
-STEPS = (10_000, 100_000)
+STEPS = (8_000, 80_000)
 SIDES = (50, 500)  # The second mesh has a hundred times the triangles.
 LINK = """<link name="l{n}"><collision><origin xyz="0 0 {half}"/><geometry>
 <cylinder radius="0.025" length="{body}"/></geometry></collision></link>"""
@@ -106,16 +106,17 @@ def training() -> None:
 
 
 def environments() -> None:
-    arm = pg_arm.inspect()
-    sizes = [("reach", count) for count in (1, 64, 4096)] + [(task, 256) for task in tasks.names()]
+    """Memory is what each adds. The largest comes last, as the allocator keeps what is freed."""
+    arm, parent = pg_arm.inspect(), psutil.Process()
+    sizes = [("reach", 1), ("reach", 64), *((task, 256) for task in tasks.names()), ("reach", 4096)]
+    before = resident_bytes(parent)
     for task, count in sizes:
         began = time.perf_counter()
         env = gymnasium.make_vec(f"PgArm/{task.title()}-v0", count, robot=arm, workers=2)
         rate = stepping(env)
         env.step(env.action_space.sample())  # The first step also places every arm.
         made, steps = time.perf_counter() - began, rate()
-        processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
-        memory = sum(process.memory_info().rss for process in processes) / 1e9
+        memory = (resident_bytes(parent) - before) / 1e9
         print(f"| {task}, {count} arms | {steps:,.0f} /s | {made:.1f} s | {memory:.2f} GB |")
         env.close()
 

@@ -1,13 +1,17 @@
 """Proximal policy optimisation: several passes over a rollout, near the policy that made it."""
 
+from collections.abc import Callable
+from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
 from statistics import fmean
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from pg_arm.learning.advantages import Judged, judge, value_loss
+from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Common, Iteration
 from pg_arm.learning.networks import Descent, Mlp
 from pg_arm.learning.policies import stochastic_policy
@@ -15,6 +19,7 @@ from pg_arm.problems.problem import Spaces
 
 # In smaller batches, two threads mostly wait for each other's hold on the interpreter.
 THREADED_BATCH = 512
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +34,7 @@ class Settings(Common):
 
 
 ARM_DEFAULTS = Settings(
-    steps=600_000, envs=256, rollout=8, epochs=2, batch=1024, hidden=(128, 128),
+    steps=500_000, envs=256, rollout=8, epochs=2, batch=1024, hidden=(128, 128),
     learning_rate=4e-3, gae_lambda=0.6, coarse_share=0.9, model_share=0.9, failure_share=0.4,
 )  # fmt: skip
 # With steps to spare, longer rollouts learn the detours that the last few percent need.
@@ -56,25 +61,27 @@ class Learner:
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         settings = self.settings
         steps = iteration.collector.rollout(self.actor.sample, settings.rollout)
+        helper = iteration.helper if settings.batch >= THREADED_BATCH else None
+        old = _begun(helper, partial(self._log_probability, steps.flat()))
         rollout = judge(steps, self.critic, settings.gae_lambda)
         orders = [torch.randperm(len(rollout.action)) for _ in range(settings.epochs)]
         batches = [rows for order in orders for rows in order.split(settings.batch)]
 
-        fit_critic = partial(self._fit_critic, rollout, batches)
-        if iteration.helper and settings.batch >= THREADED_BATCH:
-            critic_loss = iteration.helper.submit(fit_critic).result
-        else:
-            critic_loss = fit_critic
-        figures = self._improve_actor(rollout, batches)
+        critic_loss = _begun(helper, partial(self._fit_critic, rollout, batches))
+        figures = self._improve_actor(rollout, old(), batches)
         return figures | {
             "critic_loss": critic_loss(),
             "explained_variance": rollout.explained_variance,
         }
 
-    def _improve_actor(self, rollout: Judged, batches: list[Tensor]) -> dict[str, float]:
+    @torch.no_grad()
+    def _log_probability(self, steps: Transitions) -> Tensor:
+        return self.actor.log_probability(steps.observation, steps.action)
+
+    def _improve_actor(
+        self, rollout: Judged, old: Tensor, batches: list[Tensor]
+    ) -> dict[str, float]:
         settings, losses = self.settings, []
-        with torch.no_grad():
-            old = self.actor.log_probability(rollout.observation, rollout.action)
         for rows in batches:
             observation = rollout.observation[rows]
             log_ratio = self.actor.log_probability(observation, rollout.action[rows]) - old[rows]
@@ -95,3 +102,8 @@ class Learner:
         observation, target = rollout.observation, rollout.value_target
         losses = (value_loss(self.critic, observation[rows], target[rows]) for rows in batches)
         return fmean(map(self.critic_descent.step, losses))
+
+
+def _begun(helper: Executor | None, job: Callable[[], Result]) -> Callable[[], Result]:
+    """What gives the job's result. With a helper, the job begins at once, on the other core."""
+    return helper.submit(job).result if helper else job
