@@ -16,7 +16,7 @@ from pg_arm.methods.ppo import ARM_DEFAULTS
 from pg_arm.scoring.score import Score
 from pg_arm.settings import BUDGET_SHARES
 
-SHARES = sorted([BUDGET_SHARES["quick"] / 4, 0.3, *BUDGET_SHARES.values()])
+SHARES = sorted([BUDGET_SHARES["quick"] / 4, 0.4, *BUDGET_SHARES.values()])
 NAMES = {share: name for name, share in BUDGET_SHARES.items()}
 TIMES = (1, 3, 10, 30, 100, 300)
 

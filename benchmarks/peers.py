@@ -1,7 +1,7 @@
 """pg_arm and its peers, in one run and in turns.
 
     pip install ".[benchmark]" && pip install --no-deps panda-gym
-    python benchmarks/peers.py [--seeds 3] [--out race.png]
+    python benchmarks/peers.py [--seeds 5] [--out race.png]
 
 It races to a working controller, draws success against training time, and then compares rates.
 """
@@ -22,7 +22,7 @@ import rivals
 PEER, BORROWER = "Stable-Baselines3 on panda-gym: touches 50 mm", "Stable-Baselines3 on ours: 1 mm"
 OURS = "pg_arm: holds 1 mm"
 EPISODES, SPAN = 256, 0.8
-TIMES = (1, 2, 5, 10, 20, 50)
+TIMES = (1, 2, 5, 10, 20)
 
 
 def ours(budget: str, seed: int, out: Path) -> tuple[float, float]:
@@ -74,7 +74,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--out", default="race.png")
     flags = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:

@@ -127,5 +127,5 @@ def on_our_environment(seed: int) -> Curve:
         contextlib.closing(gymnasium.make_vec("PgArm/Reach-v0", 128, workers=2)) as scored,
     ):
         model = with_our_settings(envs, seed)
-        model.learn(ARM_DEFAULTS.steps, watch := Stopwatch(score, 40_000, 0.95))
+        model.learn(ARM_DEFAULTS.steps, watch := Stopwatch(score, 20_000, 0.95))
     return watch.curve

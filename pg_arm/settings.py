@@ -9,7 +9,7 @@ from pg_arm_deploy.checks import require, require_one_of
 from pg_arm_envs import tasks
 from pg_arm_envs.settings import EnvSettings
 
-BUDGET_SHARES = {"quick": 0.1, "standard": 1.0, "thorough": 14.0}
+BUDGET_SHARES = {"quick": 0.14, "standard": 1.0, "thorough": 20.0}
 Returns = Literal["whole", "to-go"]
 Baseline = Literal["none", "mean", "optimal", "value"]
 
@@ -102,7 +102,7 @@ class TrainSettings(RobotSettings):
     algo: str = "ppo"
     """reinforce, qac, a2c, ppo, ddpg, td3, sac or dqn."""
     budget: Literal["quick", "standard", "thorough"] = "standard"
-    """A tenth of the method's standard number of steps, all of it, or fourteen times as many."""
+    """14% of the method's standard number of steps, all of it, or twenty times as many."""
     steps: int | None = None
     """The number of environment steps, in place of a budget."""
     seed: int = 0

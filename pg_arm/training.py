@@ -15,7 +15,7 @@ from pg_arm.problems.arm import ArmProblem
 from pg_arm.problems.gym import GymProblem, MakeEnv, env_maker
 from pg_arm.problems.problem import Problem
 from pg_arm.runs.curve import draw_learning_curve
-from pg_arm.runs.folder import RunFolder, choose_folder, settled_settings
+from pg_arm.runs.folder import RunFolder, choose_folder, differences, settled_settings
 from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.settings import TrainSettings
@@ -100,29 +100,37 @@ def make_problem(
 def _prepared(
     settings: TrainSettings, resume: bool, quiet: bool
 ) -> tuple[TrainSettings, RunFolder, Arm | None]:
-    folder = choose_folder(_spelled_out(settings), resume)
+    folder = choose_folder(settings, partial(_began, settings) if resume else None)
     settings = settled_settings(settings, folder, resume)
     if settings.env:
-        return settings, folder, None
-    if folder.arm.exists() or folder.checkpoint.exists():
-        return settings, folder, read_arm(folder.arm)
-    arm = load_arm(settings)
-    for note in () if quiet else arm.notes:
-        print(f"note: {note}", file=sys.stderr)
-    return settings, folder, arm
+        arm = None
+    elif folder.arm.exists() or folder.checkpoint.exists():
+        arm = read_arm(folder.arm)
+    else:
+        arm = load_arm(settings)
+        for note in () if quiet else arm.notes:
+            print(f"note: {note}", file=sys.stderr)
+    return _spelled_out(settings, arm), folder, arm
 
 
-def _spelled_out(settings: TrainSettings) -> TrainSettings:
+def _began(settings: TrainSettings, folder: RunFolder) -> bool:
+    """Whether these settings, defaults and all, began the run in `folder`."""
+    if differences(settings, stored := folder.stored_settings()):
+        return False
+    arm = read_arm(folder.arm) if folder.arm.exists() else None
+    return not differences(_spelled_out(settings, arm), stored)
+
+
+def _spelled_out(settings: TrainSettings, arm: Arm | None) -> TrainSettings:
     """With the method's defaults written in, so that a stored run outlives a change of them."""
-    method = choose_method(settings)
+    method = choose_method(settings, arm)
     return dataclasses.replace(settings, steps=method.settings.steps, tuning=method.tuning())
 
 
 def _record(settings: TrainSettings, folder: RunFolder, arm: Arm | None, resume: bool) -> None:
     settled_settings(settings, folder, resume)  # Another process may have got here first.
     if not folder.settings.exists():
-        stored = dataclasses.replace(_spelled_out(settings), out=None)
-        write_file(folder.settings, settings_toml(stored))
+        write_file(folder.settings, settings_toml(dataclasses.replace(settings, out=None)))
     if arm and not folder.arm.exists():
         store_arm(folder, arm, None if arm.preset else load_looks(arm, settings))
 

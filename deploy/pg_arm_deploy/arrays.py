@@ -15,7 +15,6 @@ Array: TypeAlias = NDArray[Any]
 Tensor: TypeAlias = Any  # A NumPy array or a torch tensor: the array API has no static type.
 Constants = TypeVar("Constants")
 
-
 # NumPy implements the array API itself. These skip wrappers that cost more than a small job does.
 _DIRECT = {
     "sum": np.add.reduce, "min": np.minimum.reduce, "max": np.maximum.reduce,

@@ -24,7 +24,7 @@ MIN_UPCOMING, PREPARE_EVERY = 32, 16
 
 
 class Episodes:
-    """`count` arms, each in an episode of its own. The caller resets those that end.
+    """`count` arms, each in an episode of its own.
 
     Args:
         workers: Processes that simulate, counting this one.
@@ -49,7 +49,9 @@ class Episodes:
         self._laws = {1: self.law}
         physics = Physics(settings.control_hz, settings.substeps)
         self.plant = Plant(arm, count, physics, settings.disturbances, workers)
-        self.draws = Draws(arm, self.law.task, settings.max_obstacles, 1.0, replay_share, True)
+        self.draws = Draws(
+            arm, self.law.task, settings.max_obstacles, replay_share=replay_share, reusing=True
+        )
 
         self._cases = rows_of(self.draws.fresh(np.random.default_rng(0), 1), np.zeros(count, int))
         self._ticks, self.error = np.zeros(count, int), np.zeros(count, np.float32)
@@ -111,7 +113,7 @@ class Episodes:
 
     @one_blas_thread
     def step(self, action: Array, rng: np.random.Generator) -> Outcome:
-        """Take `action` (count, joints); values past ±1 count as ±1."""
+        """Take `action` (count, joints); values past ±1 count as ±1. Nothing is reset."""
         self._steps += 1
         if self._steps % PREPARE_EVERY == 0 and self.count >= MIN_UPCOMING:
             self._prepare(rng)

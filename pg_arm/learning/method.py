@@ -16,9 +16,12 @@ from pg_arm.problems.problem import Spaces
 from pg_arm.settings import BUDGET_SHARES, TrainSettings, Tuning
 from pg_arm_deploy.checks import require, require_one_of
 from pg_arm_deploy.errors import PgArmError
+from pg_arm_envs.arm import Arm
 from pg_arm_envs.control.task import choose_task
 
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
+# An arm with fewer joints cannot slide round its limits and its own body, and must learn detours.
+NIMBLE_JOINTS, STIFF_EFFORT = 7, 5 / 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +106,8 @@ def method_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(methods.__path__)]
 
 
-def choose_method(settings: TrainSettings) -> Method:
+def choose_method(settings: TrainSettings, arm: Arm | None = None) -> Method:
+    """A budget's steps depend on the `arm`."""
     require_one_of("algo", settings.algo, method_names())
     module = importlib.import_module(f"{methods.__name__}.{settings.algo}")
     defaults = module.OTHER_DEFAULTS if settings.env else module.ARM_DEFAULTS
@@ -112,6 +116,8 @@ def choose_method(settings: TrainSettings) -> Method:
         usable = ", ".join(name for name in vars(Tuning()) if name in vars(defaults))
         raise PgArmError(f"{settings.algo} does not use tuning.{name}. It uses: {usable}.")
     share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
+    if arm and len(arm.home) < NIMBLE_JOINTS:
+        share *= STIFF_EFFORT
     steps = round(defaults.steps * share) if settings.steps is None else settings.steps
     if not settings.env and steps >= LONG_RUN * defaults.steps:
         defaults = getattr(module, "LONG_ARM_DEFAULTS", defaults)

@@ -5,7 +5,7 @@ import dataclasses
 import fcntl
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -62,17 +62,19 @@ class RunFolder:
             os.close(descriptor)
 
 
-def choose_folder(settings: TrainSettings, resume: bool) -> RunFolder:
-    """`settings.out`; else the next under runs/, or to resume, the last with these settings."""
+def choose_folder(
+    settings: TrainSettings, resumable: Callable[[RunFolder], bool] | None = None
+) -> RunFolder:
+    """`settings.out`; else the last under runs/ that is `resumable`, or a new one there."""
     if settings.out:
         return RunFolder(Path(settings.out).expanduser())
     subject = settings.env or Path(settings.robot).name.split(".")[0]
     stem = re.sub(r"[^\w-]+", "_", f"{subject}-{settings.algo}")
     suffixes = (path.name.removeprefix(f"{stem}-") for path in RUNS.glob(f"{stem}-*"))
     numbers = sorted((int(suffix) for suffix in suffixes if suffix.isdecimal()), reverse=True)
-    for number in numbers if resume else ():
+    for number in numbers:
         folder = RunFolder(RUNS / f"{stem}-{number}")
-        if folder.settings.is_file() and not differences(settings, folder.stored_settings()):
+        if resumable and folder.settings.is_file() and resumable(folder):
             return folder
     return RunFolder(RUNS / f"{stem}-{max(numbers, default=0) + 1}")
 

@@ -15,6 +15,7 @@ import torch
 
 import pg_arm
 from pg_arm import TrainSettings, Tuning
+from pg_arm.methods import ppo
 from pg_arm.runs import runner
 from pg_arm.runs.checkpoint import Checkpoint
 from pg_arm.runs.folder import RunFolder, choose_folder
@@ -104,7 +105,7 @@ def test_a_run_is_never_overwritten(run_copy, cli):
         assert "Another process is training" in cli("train", "--out", run_copy, "--resume")[2]
     assert contents(run_copy) == before
     Path("runs/panda-ppo-9").mkdir(parents=True)
-    assert choose_folder(TrainSettings(), resume=False).path == Path("runs/panda-ppo-10")
+    assert choose_folder(TrainSettings()).path == Path("runs/panda-ppo-10")
 
 
 def test_resuming_by_name_passes_over_runs_with_other_settings(monkeypatch):
@@ -113,6 +114,17 @@ def test_resuming_by_name_passes_over_runs_with_other_settings(monkeypatch):
     tuned = dataclasses.replace(plain, tuning=Tuning(epochs=1))
     folders = [pg_arm.train(each, resume=True, quiet=True).folder for each in (tuned, plain, tuned)]
     assert [folder.name[-1] for folder in folders] == ["1", "2", "1"]
+
+
+def test_an_arm_with_few_joints_gets_more_steps_and_its_run_is_found_again(monkeypatch):
+    monkeypatch.setattr("pg_arm.training._finish", lambda *_: None)
+    monkeypatch.setattr(ppo, "ARM_DEFAULTS", dataclasses.replace(ppo.ARM_DEFAULTS, steps=30))
+    plain = TrainSettings(robot="desk4", workers=1, tuning=Tuning(envs=2))
+    asked = [plain, dataclasses.replace(plain, steps=30), plain]
+    asked.append(dataclasses.replace(plain, robot="panda"))
+    runs = [RunFolder(pg_arm.train(each, resume=True, quiet=True).folder) for each in asked]
+    assert [run.stored_settings().steps for run in runs] == [50, 30, 50, 30]
+    assert runs[0] == runs[2] != runs[1]
 
 
 class Trap:

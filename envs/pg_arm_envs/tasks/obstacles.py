@@ -21,7 +21,7 @@ ALONG = (0.2, 0.8)
 @dataclass(frozen=True)
 class Obstacles(Reach):
     inputs: ClassVar[tuple[str, ...]] = ("goal_position", "obstacles")
-    effort: ClassVar[float] = 7.2
+    effort: ClassVar[float] = 10.0
 
     links: int = 0
 

@@ -32,7 +32,7 @@ def _rotation_terms() -> Array:
 @dataclass(frozen=True)
 class Pose(Reach):
     inputs: ClassVar[tuple[str, ...]] = ("goal_position", "goal_orientation")
-    effort: ClassVar[float] = 3.6
+    effort: ClassVar[float] = 5.0
     first_axis: ClassVar[int] = 0  # of the tool's x, y and z that count
 
     rotation_terms: Tensor = field(default_factory=_rotation_terms)

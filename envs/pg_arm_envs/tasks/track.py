@@ -35,7 +35,7 @@ class Track(Reach):
 
     tolerance: ClassVar[float] = 2e-3
     moving: ClassVar[bool] = True
-    effort: ClassVar[float] = 1.2
+    effort: ClassVar[float] = 5 / 3
 
     @property
     def memory_size(self) -> int:
