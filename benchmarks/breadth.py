@@ -28,7 +28,7 @@ from rates import stepping
 from training import measure, resident_bytes, watched
 
 ALGOS = ("reinforce", "qac", "a2c", "ddpg", "td3", "sac")  # Each task is trained by ppo.
-STEPS = (8_000, 80_000)
+STEPS = (6_000, 60_000)
 SIDES = (50, 500)  # The second mesh has a hundred times the triangles.
 LINK = """<link name="l{n}"><collision><origin xyz="0 0 {half}"/><geometry>
 <cylinder radius="0.025" length="{body}"/></geometry></collision></link>"""
