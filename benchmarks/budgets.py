@@ -38,9 +38,10 @@ def draw(points: list[tuple[float, Score]], path: Path) -> None:
     bounds = zip(*(score.success_interval for _, score in points), strict=True)
     axes.fill_between(times, *bounds, alpha=0.2)
     for share, (seconds, score) in zip(SHARES, points, strict=True):
-        place = {"xytext": (0, -18), "textcoords": "offset points", "ha": "center"}
+        place = {"xytext": (2, -16), "textcoords": "offset points"}
         axes.annotate(NAMES.get(share, ""), (seconds, score.success), **place)
     axes.set(xscale="log", xlabel="Training time on two cores [s]", ylabel="Within 1 mm")
+    axes.set_xlim(0.8 * times[0], 3 * times[-1])
     axes.set_xticks(TIMES, map(str, TIMES))
     axes.minorticks_off()
     axes.yaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
