@@ -23,10 +23,10 @@ from stable_baselines3.common.noise import NormalActionNoise
 from stable_baselines3.common.vec_env import VecNormalize
 
 import pg_arm
-from pg_arm.intervals import Estimate
+from pg_arm.evaluation.gym import exported_policy
+from pg_arm.evaluation.intervals import Estimate
 from pg_arm.learning.method import choose_method
 from pg_arm.methods.dqn import EXPLORING_SHARE
-from pg_arm.objective import exported_policy
 from pg_arm_deploy import PolicyFile
 
 # The steps that both sides get; None is the method's standard budget.

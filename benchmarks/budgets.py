@@ -12,8 +12,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 import pg_arm
+from pg_arm.evaluation.score import Score
 from pg_arm.methods.ppo import ARM_DEFAULTS
-from pg_arm.scoring.score import Score
 from pg_arm.settings import BUDGET_SHARES
 
 SHARES = sorted([BUDGET_SHARES["quick"] / 4, 0.4, *BUDGET_SHARES.values()])

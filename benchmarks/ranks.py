@@ -1,7 +1,7 @@
 """What sharing gradients costs: default training on one rank, and on two.
 
-python benchmarks/ranks.py
-torchrun … benchmarks/ranks.py --exchanges    # the exchanges alone, across your own machines
+python benchmarks/distributed.py
+torchrun … benchmarks/distributed.py --exchanges    # the exchanges alone, across your own machines
 """
 
 import subprocess
@@ -12,10 +12,10 @@ from pathlib import Path
 
 import torch
 
-from pg_arm.learning import ranks
+from pg_arm.learning import distributed
 from pg_arm.methods.ppo import ARM_DEFAULTS, Learner
-from pg_arm.problems.problem import Spaces
 from pg_arm.runs.log import read_metrics
+from pg_arm.vec_env.protocol import Spaces
 
 STEPS = 150_000
 PANDA = Spaces(observations=90, actions=7, discrete=False)
@@ -23,12 +23,12 @@ PANDA = Spaces(observations=90, actions=7, discrete=False)
 
 def exchanges() -> None:
     gradient = torch.zeros(sum(p.numel() for p in Learner(PANDA, ARM_DEFAULTS).actor.parameters()))
-    with ranks.joined():
-        ranks.averaged(gradient)
+    with distributed.joined():
+        distributed.averaged(gradient)
         began = time.perf_counter()
         for _ in range(1000):
-            ranks.averaged(gradient)
-        if not ranks.rank():
+            distributed.averaged(gradient)
+        if not distributed.rank():
             print(
                 f"one exchange of {len(gradient):,} numbers: {time.perf_counter() - began:.2f} ms"
             )

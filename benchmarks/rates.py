@@ -18,9 +18,9 @@ import rivals
 from pg_arm.methods.ppo import ARM_DEFAULTS
 from pg_arm_deploy import Controller
 from pg_arm_envs.settings import Disturbances
-from pg_arm_envs.sim.bullet import silenced
+from pg_arm_envs.sim.bullet.client import silenced
+from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.sim.world import Physics
 
 ROUNDS, SECONDS = 5, 1.0
 TRAINED_SAMPLES = 40_960

@@ -20,8 +20,8 @@ import numpy as np
 import psutil
 
 from pg_arm_deploy import Controller, Loop, LoopOptions, read_flight_log
-from pg_arm_deploy.report import milliseconds, percentiles_in_words
-from pg_arm_deploy.ticker import Ticker
+from pg_arm_deploy.loop.rate import Ticker
+from pg_arm_deploy.loop.report import milliseconds, percentiles_in_words
 
 EXAMPLE = Path(__file__).parents[1] / "examples/loopback_arm.py"
 GOALS = [(0.4, 0.2, 0.3), (0.3, -0.3, 0.5), (0.5, 0.0, 0.2)]  # for an arm of the Panda's size

@@ -16,7 +16,7 @@ from stable_baselines3.common.vec_env import SubprocVecEnv, VecEnv
 import pg_arm_envs  # noqa: F401 (registers our environments)
 from against_sb3 import their_keywords
 from pg_arm.methods.ppo import ARM_DEFAULTS
-from pg_arm_envs.sim.bullet import silenced
+from pg_arm_envs.sim.bullet.client import silenced
 
 Curve = list[tuple[float, float]]  # seconds of training, and success
 PANDA_GYM = "panda_gym:PandaReachJointsDense-v3"

@@ -2,16 +2,16 @@
 
 from typing import TYPE_CHECKING
 
-from pg_arm_deploy.lazy import lazy_names
+from pg_arm_deploy.base.lazy import lazy_names
 
 if TYPE_CHECKING:
     from pg_arm.comparing.compare import compare as compare
     from pg_arm.config import load_settings as load_settings
-    from pg_arm.exporting import export as export
+    from pg_arm.evaluation.evaluate import evaluate as evaluate
+    from pg_arm.evaluation.gym import estimate_objective as estimate_objective
+    from pg_arm.exporting.export import export as export
     from pg_arm.inspection import inspect as inspect
-    from pg_arm.objective import estimate_objective as estimate_objective
     from pg_arm.running import run as run
-    from pg_arm.scoring.evaluation import evaluate as evaluate
     from pg_arm.settings import TrainSettings as TrainSettings
     from pg_arm.settings import Tuning as Tuning
     from pg_arm.training import train as train
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "compare": "pg_arm.comparing.compare",
-    "estimate_objective": "pg_arm.objective",
-    "evaluate": "pg_arm.scoring.evaluation",
-    "export": "pg_arm.exporting",
+    "estimate_objective": "pg_arm.evaluation.gym",
+    "evaluate": "pg_arm.evaluation.evaluate",
+    "export": "pg_arm.exporting.export",
     "inspect": "pg_arm.inspection",
     "load_settings": "pg_arm.config",
     "play": "pg_arm.watching.playing",

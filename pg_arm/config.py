@@ -11,9 +11,9 @@ import msgspec
 
 from pg_arm.settings import TrainSettings
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_deploy.checks import require_one_of
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_format
+from pg_arm_deploy.base.checks import require_one_of
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_format
 
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000

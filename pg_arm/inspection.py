@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_deploy.files import replacing, require_writable
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.task import choose_task
-from pg_arm_envs.draws import Draws
-from pg_arm_envs.loading import load_arm, load_looks
+from pg_arm_deploy.base.files import replacing, require_writable
+from pg_arm_envs.build.load import load_arm, load_looks
+from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.tasks.protocol import choose_task
 
 WORKSPACE_POINTS = 1500
 
@@ -73,7 +73,7 @@ def _draw(arm: Arm, settings: RobotSettings, path: Path) -> None:
     from PIL import Image
 
     from pg_arm_envs.view.camera import Camera
-    from pg_arm_envs.view.moment import Moment
+    from pg_arm_envs.view.render_state import Moment
 
     task = choose_task("reach").of(arm, EnvSettings.control_hz)
     with contextlib.closing(Draws(arm, task)) as draws:

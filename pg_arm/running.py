@@ -6,20 +6,20 @@ from typing import Any, cast
 
 import numpy as np
 
-from pg_arm.stored_arm import arm_of
+from pg_arm.runs.stored_arm import arm_of
 from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.driver import Driver, opened
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.goals import Goal
-from pg_arm_deploy.loop import run_loop
-from pg_arm_deploy.mission import Aim
-from pg_arm_deploy.report import RunReport
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.draws import Draws
-from pg_arm_envs.driver import SimulatedDriver
-from pg_arm_envs.playback import task_of
+from pg_arm_deploy.drivers.protocol import Driver, opened
+from pg_arm_deploy.inputs import Goal
+from pg_arm_deploy.loop.goal_queue import Aim
+from pg_arm_deploy.loop.loop import run_loop
+from pg_arm_deploy.loop.report import RunReport
+from pg_arm_envs.env.closed_loop import task_of
+from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import SIMULATORS, Simulator
+from pg_arm_envs.sim.driver import SimulatedDriver
 
 
 def run(

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_deploy.checks import require, require_one_of
+from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_envs import tasks
 from pg_arm_envs.settings import EnvSettings
 

@@ -8,23 +8,23 @@ from functools import partial
 from pathlib import Path
 
 from pg_arm.config import settings_toml
-from pg_arm.exporting import export
-from pg_arm.learning import ranks
+from pg_arm.exporting.export import export
+from pg_arm.learning import distributed
 from pg_arm.learning.method import choose_method
-from pg_arm.problems.arm import ArmProblem
-from pg_arm.problems.gym import GymProblem, MakeEnv, env_maker
-from pg_arm.problems.problem import Problem
 from pg_arm.runs.curve import draw_learning_curve
 from pg_arm.runs.folder import RunFolder, choose_folder, differences, settled_settings
 from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
+from pg_arm.runs.stored_arm import read_arm, store_arm
 from pg_arm.settings import TrainSettings
-from pg_arm.stored_arm import read_arm, store_arm
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import write_file
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.groups import EpisodeGroups
-from pg_arm_envs.loading import load_arm, load_looks
+from pg_arm.vec_env.arm import ArmProblem
+from pg_arm.vec_env.gym import GymProblem, MakeEnv, env_maker
+from pg_arm.vec_env.protocol import Problem
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import write_file
+from pg_arm_envs.build.load import load_arm, load_looks
+from pg_arm_envs.env.sharded import EpisodeGroups
+from pg_arm_envs.model.arm import Arm
 
 
 @dataclass(frozen=True)
@@ -61,9 +61,9 @@ def train(
     settings = settings or TrainSettings()
     if make_env and not settings.env:
         raise PgArmError("make_env needs a name for its environment in settings.env.")
-    with ranks.joined(), contextlib.ExitStack() as stack:
-        leads = ranks.rank() == 0
-        settings, folder, arm = ranks.leaders(partial(_prepared, settings, resume, quiet))
+    with distributed.joined(), contextlib.ExitStack() as stack:
+        leads = distributed.rank() == 0
+        settings, folder, arm = distributed.leaders(partial(_prepared, settings, resume, quiet))
         method = choose_method(settings).shared_out()
         stack.enter_context(repeatable(settings.seed))
         problem = stack.enter_context(contextlib.closing(make_problem(settings, arm, make_env)))
@@ -90,7 +90,7 @@ def make_problem(
     chosen = choose_method(settings).shared_out().settings
     if arm is None:
         return GymProblem(env_maker(make_env or str(settings.env)), chosen.envs)
-    workers = settings.workers if ranks.count() == 1 else 1
+    workers = settings.workers if distributed.count() == 1 else 1
     episodes = EpisodeGroups(
         arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
     )

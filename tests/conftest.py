@@ -8,7 +8,7 @@ from hypothesis import settings
 
 import pg_arm
 from pg_arm.cli.main import main
-from pg_arm_envs.loading import load_arm
+from pg_arm_envs.build.load import load_arm
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")

@@ -2,7 +2,7 @@
 
 import time
 
-from pg_arm_envs.driver import SimulatedDriver
+from pg_arm_envs.sim.driver import SimulatedDriver
 
 GOAL = (-0.1, 0.3, 0.2)
 FAULT_TICK = 8

@@ -3,9 +3,9 @@
 import numpy as np
 import trimesh
 
-from pg_arm_assets.resolve import resolve
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_assets.source import open_source
+from pg_arm_assets.urdf.resolve import resolve
+from pg_arm_assets.urdf.source import open_source
 
 BOX = '<box size="0.04 0.04 0.2"/>'
 LIMIT = '<limit lower="-2" upper="2" effort="40" velocity="2"/>'

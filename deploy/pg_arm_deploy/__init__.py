@@ -2,32 +2,32 @@
 
 from typing import TYPE_CHECKING
 
-from pg_arm_deploy.errors import PgArmError as PgArmError
-from pg_arm_deploy.lazy import lazy_names
+from pg_arm_deploy.base.errors import PgArmError as PgArmError
+from pg_arm_deploy.base.lazy import lazy_names
 
 if TYPE_CHECKING:
-    from pg_arm_deploy.conformance import check_driver as check_driver
     from pg_arm_deploy.controller import Controller as Controller
-    from pg_arm_deploy.driver import Driver as Driver
-    from pg_arm_deploy.driver import Reading as Reading
-    from pg_arm_deploy.flight_log import read_flight_log as read_flight_log
-    from pg_arm_deploy.goals import Goal as Goal
-    from pg_arm_deploy.loop import Loop as Loop
-    from pg_arm_deploy.loop import run_loop as run_loop
-    from pg_arm_deploy.options import LoopOptions as LoopOptions
+    from pg_arm_deploy.drivers.conformance import check_driver as check_driver
+    from pg_arm_deploy.drivers.protocol import Driver as Driver
+    from pg_arm_deploy.drivers.protocol import Reading as Reading
+    from pg_arm_deploy.inputs import Goal as Goal
+    from pg_arm_deploy.loop.flight_log import read_flight_log as read_flight_log
+    from pg_arm_deploy.loop.loop import Loop as Loop
+    from pg_arm_deploy.loop.loop import run_loop as run_loop
+    from pg_arm_deploy.loop.options import LoopOptions as LoopOptions
     from pg_arm_deploy.policy_file import PolicyFile as PolicyFile
 
 _HOMES = {
-    "check_driver": "pg_arm_deploy.conformance",
+    "check_driver": "pg_arm_deploy.drivers.conformance",
     "Controller": "pg_arm_deploy.controller",
-    "Driver": "pg_arm_deploy.driver",
-    "Goal": "pg_arm_deploy.goals",
-    "Loop": "pg_arm_deploy.loop",
-    "LoopOptions": "pg_arm_deploy.options",
+    "Driver": "pg_arm_deploy.drivers.protocol",
+    "Goal": "pg_arm_deploy.inputs",
+    "Loop": "pg_arm_deploy.loop.loop",
+    "LoopOptions": "pg_arm_deploy.loop.options",
     "PolicyFile": "pg_arm_deploy.policy_file",
-    "read_flight_log": "pg_arm_deploy.flight_log",
-    "Reading": "pg_arm_deploy.driver",
-    "run_loop": "pg_arm_deploy.loop",
+    "read_flight_log": "pg_arm_deploy.loop.flight_log",
+    "Reading": "pg_arm_deploy.drivers.protocol",
+    "run_loop": "pg_arm_deploy.loop.loop",
 }
 __all__ = ["PgArmError", *_HOMES]
 __getattr__ = lazy_names(__name__, _HOMES)

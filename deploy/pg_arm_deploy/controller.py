@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.goals import Goal, checked, checked_goal
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.inputs import Goal, checked, checked_goal
 from pg_arm_deploy.limiter import Limits
 from pg_arm_deploy.policy_file import PolicyFile
 

@@ -10,7 +10,7 @@ from typing import Any
 import onnx
 import torch
 
-from pg_arm_deploy.files import replacing
+from pg_arm_deploy.base.files import replacing
 from pg_arm_deploy.policy_file import FORMAT_VERSION, METADATA_KEY, PolicyFile
 
 OPSET = 17

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array, Tensor, between, float32, namespace
-from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.base.arrays import Array, Tensor, between, float32, namespace
+from pg_arm_deploy.base.errors import PgArmError
 
 # Planning to brake a little gently leaves room to make up for rounding on the way.
 BRAKING_SHARE = 0.95

@@ -7,8 +7,8 @@ from typing import Any
 
 import onnxruntime
 
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_format
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_format
 
 FORMAT_VERSION = 1
 METADATA_KEY = "pg_arm"

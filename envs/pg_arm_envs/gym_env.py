@@ -10,15 +10,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.checks import require, require_one_of
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.goals import Goal, checked_goal
-from pg_arm_envs.arm import Arm
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.checks import require, require_one_of
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.inputs import Goal, checked_goal
+from pg_arm_envs.build.load import load_arm, load_looks
 from pg_arm_envs.control.law import OBSERVATION_BOUND
-from pg_arm_envs.groups import EpisodeGroups
-from pg_arm_envs.loading import load_arm, load_looks
-from pg_arm_envs.outcome import Outcome
+from pg_arm_envs.env.sharded import EpisodeGroups
+from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.view.env_view import EnvView
 

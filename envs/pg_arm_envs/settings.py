@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from pg_arm_deploy.checks import require, require_one_of
+from pg_arm_deploy.base.checks import require, require_one_of
 
 ActionMode = Literal["scaled", "step", "absolute"]
 Simulator = Literal["pybullet", "mujoco"]

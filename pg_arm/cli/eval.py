@@ -12,10 +12,10 @@ import tyro
 
 import pg_arm
 from pg_arm.cli.flags import ArmCheck
-from pg_arm.scoring.trial import Trial
-from pg_arm_deploy.checks import require
+from pg_arm.evaluation.settings import Trial
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
-from pg_arm_deploy.errors import PgArmError
 
 NOT_ACCEPTED = 3
 

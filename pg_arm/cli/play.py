@@ -7,7 +7,7 @@ import tyro
 
 import pg_arm
 from pg_arm.cli.flags import ArmCheck
-from pg_arm.scoring.trial import Trial
+from pg_arm.evaluation.settings import Trial
 from pg_arm_deploy.cli.flags import narrowed, parse
 
 

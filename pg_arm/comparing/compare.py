@@ -18,15 +18,15 @@ from pg_arm.comparing.plots import draw_curves, draw_variances
 from pg_arm.comparing.results import RESULT_NAME, Result, markdown_table, read_result
 from pg_arm.config import as_table
 from pg_arm.learning.method import choose_method, method_names
-from pg_arm.problems.gym import env_maker
-from pg_arm.problems.gym_spaces import Coding
 from pg_arm.runs.folder import RunFolder, settled_settings
 from pg_arm.runs.log import read_metrics, write_rows
 from pg_arm.settings import TrainSettings
-from pg_arm_deploy.checks import require
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import write_file
-from pg_arm_envs.loading import load_arm
+from pg_arm.vec_env.gym import env_maker
+from pg_arm.vec_env.spaces import Coding
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import write_file
+from pg_arm_envs.build.load import load_arm
 
 MAX_SEEDS = 100
 

@@ -13,19 +13,19 @@ from statistics import fmean
 import msgspec
 
 from pg_arm.comparing.results import RESULT_NAME, Result
+from pg_arm.evaluation.evaluate import evaluate
+from pg_arm.evaluation.gym import GymScore
 from pg_arm.learning.estimators import action_weights, gradient_variance
 from pg_arm.learning.method import choose_method
 from pg_arm.methods import reinforce
-from pg_arm.objective import GymScore
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.runner import Runner, repeatable
-from pg_arm.scoring.evaluation import evaluate
+from pg_arm.runs.stored_arm import read_arm
 from pg_arm.settings import Baseline, Returns, TrainSettings
-from pg_arm.stored_arm import read_arm
 from pg_arm.training import make_problem, train
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import write_file
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import write_file
 
 ARM_EPISODES, OTHER_EPISODES = 128, 30
 VARIANCE_EPISODES = 256

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, PercentFormatter
 
 from pg_arm.comparing.results import Result
-from pg_arm.intervals import Estimate
+from pg_arm.evaluation.intervals import Estimate
 from pg_arm.runs.curve import PANELS, save_figure
 from pg_arm.runs.log import Row
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from pg_arm.intervals import Estimate
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_format
+from pg_arm.evaluation.intervals import Estimate
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_format
 
 FORMAT_VERSION = 1
 RESULT_NAME = "result.json"

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from pg_arm.learning import ranks
+from pg_arm.learning import distributed
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.networks import Mlp
 
@@ -53,8 +53,8 @@ def judge(steps: Transitions, critic: Mlp, gae_lambda: float) -> Judged:
     advantage = generalised_advantages(steps, value, next_value, gae_lambda).flatten()
     target = advantage + value.flatten()
     explained = 1 - float(np.var(advantage.numpy()) / (np.var(target.numpy()) + 1e-12))
-    centred = advantage - ranks.averaged(advantage.mean())
-    standardised = centred / (ranks.averaged(centred.square().mean()).sqrt() + 1e-8)
+    centred = advantage - distributed.averaged(advantage.mean())
+    standardised = centred / (distributed.averaged(centred.square().mean()).sqrt() + 1e-8)
     observation, action = steps.observation.flatten(0, 1), steps.action.flatten(0, 1)
     return Judged(observation, action, standardised, target, explained)
 

@@ -8,11 +8,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from pg_arm.learning import ranks
-from pg_arm.learning.scaling import Moments
-from pg_arm.problems.problem import Problem
-from pg_arm_deploy.arrays import Array, float32
-from pg_arm_deploy.errors import PgArmError
+from pg_arm.learning import distributed
+from pg_arm.learning.normalise import Moments
+from pg_arm.vec_env.protocol import Problem
+from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.errors import PgArmError
 
 Act = Callable[[Tensor], Tensor]
 
@@ -59,7 +59,7 @@ class Collector:
 
     def __init__(self, problem: Problem, discount: float, normalise: bool, seed: int) -> None:
         self.problem, self._discount, self._normalise = problem, discount, normalise
-        self._rng = np.random.default_rng([seed, ranks.rank()])
+        self._rng = np.random.default_rng([seed, distributed.rank()])
         self.steps = 0
         self.finished: list[dict[str, float]] = []
         self._seen = Moments.empty((problem.spaces.observations,))
@@ -88,13 +88,13 @@ class Collector:
     @contextlib.contextmanager
     def shared(self) -> Iterator[None]:
         """Afterwards, every rank has the steps, statistics and scores that all gathered within."""
-        if ranks.count() == 1:
+        if distributed.count() == 1:
             yield
             return
         before = self._totals()
         yield
         gains = [now - then for now, then in zip(self._totals(), before, strict=True)]
-        all_gains, finished = zip(*ranks.everyones((gains, self.finished)), strict=True)
+        all_gains, finished = zip(*distributed.everyones((gains, self.finished)), strict=True)
         self.steps, *sums = map(sum, zip(before, *all_gains, strict=True))
         self._seen, self._returns_seen = (Moments.from_sums(np.array(each)) for each in sums)
         self.finished = [row for rows in finished for row in rows]

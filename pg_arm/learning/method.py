@@ -10,14 +10,14 @@ from typing import Any, Protocol
 from torch import nn
 
 from pg_arm import methods
-from pg_arm.learning import ranks
+from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector
-from pg_arm.problems.problem import Spaces
 from pg_arm.settings import BUDGET_SHARES, TrainSettings, Tuning
-from pg_arm_deploy.checks import require, require_one_of
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.task import choose_task
+from pg_arm.vec_env.protocol import Spaces
+from pg_arm_deploy.base.checks import require, require_one_of
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.tasks.protocol import choose_task
 
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
 # An arm with fewer joints cannot slide round its limits and its own body, and must learn detours.
@@ -87,7 +87,7 @@ class Method:
 
     def shared_out(self) -> "Method":
         """Each rank takes its share of the environments and of each batch."""
-        count, settings = ranks.count(), vars(self.settings)
+        count, settings = distributed.count(), vars(self.settings)
         if count > 1 and "buffer" in settings:
             raise PgArmError(f"{self.name} runs on one rank only. Use ppo, a2c or reinforce.")
         sizes = {name: settings[name] for name in ("envs", "batch") if name in settings}

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from torch.optim.adam import adam
 
-from pg_arm.learning import ranks
+from pg_arm.learning import distributed
 
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
 ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
@@ -100,7 +100,7 @@ class Descent:
     def step(self, loss: Tensor) -> float:
         """One step down `loss`, or down its mean over the ranks. Its value is returned."""
         parts = torch.autograd.grad(loss, self._parameters)
-        gradient = ranks.averaged(torch.cat([part.reshape(-1) for part in parts]))
+        gradient = distributed.averaged(torch.cat([part.reshape(-1) for part in parts]))
         if self._max_norm and (norm := float(gradient.norm())) > self._max_norm:
             gradient *= self._max_norm / norm
         means, squares = self._moments

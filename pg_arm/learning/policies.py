@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from pg_arm.learning.networks import Mlp
-from pg_arm.problems.problem import Spaces
+from pg_arm.vec_env.protocol import Spaces
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
 START_SMALL = 0.01

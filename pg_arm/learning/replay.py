@@ -11,8 +11,8 @@ from torch import Tensor
 
 from pg_arm.learning.collector import Act, Collector, Transitions
 from pg_arm.learning.method import Common
-from pg_arm.problems.problem import Spaces
-from pg_arm_deploy.checks import require
+from pg_arm.vec_env.protocol import Spaces
+from pg_arm_deploy.base.checks import require
 
 MAX_BYTES = 1_000_000_000  # The buffer is in every checkpoint.
 

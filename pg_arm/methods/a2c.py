@@ -7,7 +7,7 @@ from pg_arm.learning.estimators import policy_gradient_loss
 from pg_arm.learning.method import Common, Iteration
 from pg_arm.learning.networks import Descent, Mlp
 from pg_arm.learning.policies import GaussianPolicy, stochastic_policy
-from pg_arm.problems.problem import Spaces
+from pg_arm.vec_env.protocol import Spaces
 
 
 @dataclass(frozen=True, kw_only=True)

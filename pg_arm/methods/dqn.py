@@ -11,7 +11,7 @@ from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Iteration
 from pg_arm.learning.networks import Descent, Mlp, Target
 from pg_arm.learning.replay import Replay, ReplaySettings
-from pg_arm.problems.problem import Spaces
+from pg_arm.vec_env.protocol import Spaces
 
 REFUSES = {
     "continuous": "it acts by the arg max of Q over a list of actions, and continuous ones, such "

@@ -15,7 +15,7 @@ from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Common, Iteration
 from pg_arm.learning.networks import Descent, Mlp
 from pg_arm.learning.policies import stochastic_policy
-from pg_arm.problems.problem import Spaces
+from pg_arm.vec_env.protocol import Spaces
 
 # In smaller batches, two threads mostly wait for each other's hold on the interpreter.
 THREADED_BATCH = 512

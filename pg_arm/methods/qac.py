@@ -12,9 +12,9 @@ from pg_arm.learning.method import Iteration
 from pg_arm.learning.networks import ActionValues, Descent, Mlp, Target
 from pg_arm.learning.policies import GaussianPolicy, SoftmaxPolicy, stochastic_policy
 from pg_arm.learning.replay import Replay, ReplaySettings
-from pg_arm.problems.problem import Spaces
 from pg_arm.settings import Baseline
-from pg_arm_deploy.checks import require_one_of
+from pg_arm.vec_env.protocol import Spaces
+from pg_arm_deploy.base.checks import require_one_of
 
 DRAWS = 4  # actions tried in each state, for the arg max and for the gradient
 

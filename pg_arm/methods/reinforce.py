@@ -17,8 +17,8 @@ from pg_arm.learning.estimators import (
 from pg_arm.learning.method import Common, Iteration
 from pg_arm.learning.networks import Descent, Mlp
 from pg_arm.learning.policies import stochastic_policy
-from pg_arm.problems.problem import Spaces
 from pg_arm.settings import Baseline, Returns
+from pg_arm.vec_env.protocol import Spaces
 
 CRITIC_STEPS = 4
 

@@ -12,8 +12,8 @@ from pg_arm.learning.method import Iteration
 from pg_arm.learning.networks import ActionValues, Descent, Target
 from pg_arm.learning.policies import SquashedGaussianPolicy
 from pg_arm.learning.replay import Replay, ReplaySettings
-from pg_arm.problems.problem import Spaces
-from pg_arm_deploy.checks import require
+from pg_arm.vec_env.protocol import Spaces
+from pg_arm_deploy.base.checks import require
 
 REFUSES = {"discrete": "it differentiates through the action that it draws. Use ppo or dqn."}
 

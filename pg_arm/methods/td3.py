@@ -12,7 +12,7 @@ from pg_arm.learning.method import Iteration
 from pg_arm.learning.networks import ActionValues, Descent, Mlp, Target
 from pg_arm.learning.policies import START_SMALL
 from pg_arm.learning.replay import Replay, ReplaySettings
-from pg_arm.problems.problem import Spaces
+from pg_arm.vec_env.protocol import Spaces
 
 REFUSES = {
     "discrete": "it follows the slope of Q in the action, and choices have none. Use ppo or dqn."

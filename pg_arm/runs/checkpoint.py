@@ -10,8 +10,8 @@ import torch
 
 from pg_arm.learning.collector import Diverged
 from pg_arm.learning.method import Learner
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_format, write_file
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_format, write_file
 
 FORMAT_VERSION = 1
 

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from pg_arm.runs.log import Row
-from pg_arm_deploy.files import replacing
+from pg_arm_deploy.base.files import replacing
 
 PANELS = {
     "success": "Episodes won while exploring",

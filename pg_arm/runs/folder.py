@@ -12,8 +12,8 @@ from typing import Any
 
 from pg_arm.config import as_table, load_settings
 from pg_arm.settings import TrainSettings
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import DRAFT_PREFIX
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import DRAFT_PREFIX
 from pg_arm_deploy.policy_file import POLICY_NAME
 
 RUNS = Path("runs")

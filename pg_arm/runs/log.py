@@ -8,8 +8,8 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Any
 
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_format, write_file
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_format, write_file
 
 FORMAT_VERSION = 1
 ROWS = 100

@@ -7,7 +7,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from pg_arm.runs.log import Row
-from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.base.errors import PgArmError
 
 Monitor = Callable[[Row], None]
 SHOWN = {"success": "success {:.1%}", "error_mm": "error {:.2f} mm", "return": "return {:.4g}"}

@@ -9,16 +9,16 @@ from concurrent.futures import ThreadPoolExecutor
 import torch
 from threadpoolctl import threadpool_limits
 
-from pg_arm.learning import ranks
+from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector, Diverged
 from pg_arm.learning.method import Iteration, Method
 from pg_arm.learning.networks import Descent
-from pg_arm.problems.problem import Problem
 from pg_arm.runs.checkpoint import Checkpoint, save_checkpoint
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.log import Log, write_rows
 from pg_arm.runs.monitors import Monitor
-from pg_arm_deploy.checks import require
+from pg_arm.vec_env.protocol import Problem
+from pg_arm_deploy.base.checks import require
 
 CHECKPOINT_SECONDS = 5.0
 
@@ -42,21 +42,21 @@ class Runner:
     def __init__(self, method: Method, problem: Problem, folder: RunFolder, seed: int) -> None:
         self._settings, self._folder = method.settings, folder
         self.learner = method.learner(problem.spaces)
-        if ranks.rank():  # The ranks begin with the same weights, and then explore apart.
-            torch.manual_seed(hash((seed, ranks.rank())))
+        if distributed.rank():  # The ranks begin with the same weights, and then explore apart.
+            torch.manual_seed(hash((seed, distributed.rank())))
         self.collector = Collector(problem, self._settings.discount, self._settings.normalise, seed)
         self.log, self.seconds = Log(self._settings.steps), 0.0
-        if checkpoint := ranks.leaders(self._stored):
+        if checkpoint := distributed.leaders(self._stored):
             stored = checkpoint.progress["ranks"]
             require(
-                ranks.count() == len(stored),
+                distributed.count() == len(stored),
                 "The number of ranks",
-                ranks.count(),
+                distributed.count(),
                 f"this run's {len(stored)}",
             )
             checkpoint.restore(self.learner)
-            self.collector.restore(stored[str(ranks.rank())]["collector"])
-            torch.set_rng_state(torch.from_numpy(stored[str(ranks.rank())]["torch_rng"]))
+            self.collector.restore(stored[str(distributed.rank())]["collector"])
+            torch.set_rng_state(torch.from_numpy(stored[str(distributed.rank())]["torch_rng"]))
             self.log.restore(checkpoint.progress["log"])
             self.seconds = checkpoint.progress["seconds"]
 
@@ -68,12 +68,12 @@ class Runner:
             with ThreadPoolExecutor(1) as helper:
                 while self.collector.steps < self._settings.steps:
                     # The ranks' gradients must meet in one order, which two threads would not keep.
-                    self._iterate(helper if workers > 1 and ranks.count() == 1 else None)
+                    self._iterate(helper if workers > 1 and distributed.count() == 1 else None)
                     self.seconds = (now := time.monotonic()) - began
                     if row := self.log.close_row(self.collector.steps, self.seconds):
                         for monitor in monitors:
                             monitor(row)
-                    if ranks.averaged(torch.tensor(now - saved)) >= CHECKPOINT_SECONDS:
+                    if distributed.averaged(torch.tensor(now - saved)) >= CHECKPOINT_SECONDS:
                         self._save()
                         saved = now
             self._save()
@@ -105,8 +105,8 @@ class Runner:
 
     def _save(self) -> None:
         own = {"collector": self.collector.snapshot(), "torch_rng": torch.get_rng_state().numpy()}
-        parts = ranks.everyones(own)
-        if ranks.rank():
+        parts = distributed.everyones(own)
+        if distributed.rank():
             return
         progress = {
             "spaces": vars(self.collector.problem.spaces),

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from pg_arm.runs.curve import save_figure
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_writable
-from pg_arm_deploy.flight_log import read_flight_log
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_writable
+from pg_arm_deploy.loop.flight_log import read_flight_log
 
 
 def plot_log(log: str | Path, picture: str | Path) -> None:

@@ -9,22 +9,22 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pg_arm.scoring.examiner import Examiner
-from pg_arm.scoring.trial import Trial
+from pg_arm.evaluation.evaluator import Examiner
+from pg_arm.evaluation.settings import Trial
+from pg_arm.runs.stored_arm import arm_of, looks_of
 from pg_arm.settings import TrainSettings
-from pg_arm.stored_arm import arm_of, looks_of
-from pg_arm.watching.shows import Tour, logged_flight, scored_episode
+from pg_arm.watching.sources import Tour, logged_flight, scored_episode
 from pg_arm_assets.description import Surface
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.checks import require
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import require_writable
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import require_writable
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.sim.bullet import silenced
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.sim.bullet.client import silenced
 from pg_arm_envs.view.camera import Camera
-from pg_arm_envs.view.moment import Moment
+from pg_arm_envs.view.render_state import Moment
 from pg_arm_envs.view.video import ENCODINGS, write_video
 from pg_arm_envs.view.window import Window, require_display
 

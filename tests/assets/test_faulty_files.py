@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_envs.loading import load_arm
+from pg_arm_envs.build.load import load_arm
 from urdfs import BOX, INERTIAL, arm, box_mesh, describe, joint, link, meshed, robot, save
 
 ENTITIES = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10 if n else "ha"}">' for n in range(10))
@@ -122,7 +122,7 @@ def damaged(damage):
 @settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(damage=st.lists(DAMAGE, min_size=1, max_size=2))
 def test_a_damaged_description_gives_a_sound_arm_or_our_own_error(tmp_path, monkeypatch, damage):
-    monkeypatch.setattr("pg_arm_envs.survey.survey.GUARDED_POSES", 100)
+    monkeypatch.setattr("pg_arm_envs.build.build.GUARDED_POSES", 100)
     try:
         loaded = load_arm(save(tmp_path / "a.urdf", damaged(damage)))
     except DescriptionError:

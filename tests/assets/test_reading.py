@@ -6,10 +6,10 @@ import trimesh
 from scipy.spatial import ConvexHull
 
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_assets.hulls import TOLERANCE, simple_hull
-from pg_arm_assets.looks import read_looks
+from pg_arm_assets.geometry.hulls import TOLERANCE, simple_hull
+from pg_arm_assets.geometry.visuals import read_looks
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_assets.source import open_source
+from pg_arm_assets.urdf.source import open_source
 from urdfs import (
     BOX,
     INERTIAL,

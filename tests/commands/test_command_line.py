@@ -12,7 +12,7 @@ import pg_arm
 from pg_arm import TrainSettings, Tuning
 from pg_arm.cli.main import COMMANDS
 from pg_arm.config import settings_toml
-from pg_arm.intervals import Estimate, wilson_interval
+from pg_arm.evaluation.intervals import Estimate, wilson_interval
 from pg_arm_assets.cell import Box, Cell
 from pg_arm_deploy import PgArmError
 from pg_arm_envs.settings import EnvSettings

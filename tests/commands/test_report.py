@@ -15,10 +15,10 @@ import pytest
 from PIL import Image
 
 import pg_arm
-from pg_arm.scoring import report
-from pg_arm.scoring.examiner import Examiner
-from pg_arm.scoring.trial import Trial
-from pg_arm.watching.shows import scored_episode
+from pg_arm.evaluation import report
+from pg_arm.evaluation.evaluator import Examiner
+from pg_arm.evaluation.settings import Trial
+from pg_arm.watching.sources import scored_episode
 from pg_arm_deploy import Controller
 
 NAME = "<script>document.title = 'ran'</script><b id=\"bold\">$title"

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from pg_arm_deploy.reader import Reader
+from pg_arm_deploy.drivers.reader import Reader
 
 
 class Clock:

@@ -13,8 +13,8 @@ from PIL import Image
 import pg_arm
 from drivers import GOAL, Recorder
 from pg_arm_deploy import Controller, Reading, check_driver, read_flight_log
-from pg_arm_deploy.goal_lines import read_waypoints
-from pg_arm_envs.driver import SimulatedDriver
+from pg_arm_deploy.cli.waypoints import read_waypoints
+from pg_arm_envs.sim.driver import SimulatedDriver
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 WITHOUT_THE_REST = (

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from onnx import numpy_helper
 
 import pg_arm
-from pg_arm.scoring.verdicts import breaks_limits
+from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PgArmError, PolicyFile
-from pg_arm_envs.episodes import Episodes
+from pg_arm_envs.env.batch import Episodes
 from pg_arm_envs.settings import EnvSettings
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from drivers import FAULT_TICK, GOAL, Recorder, fail
-from pg_arm.scoring.verdicts import breaks_limits
+from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, Reading, run_loop
 
 

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pg_arm.scoring.verdicts import breaks_limits
+from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy.limiter import Limiter, Limits, braking_step
 
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from drivers import FAULT_TICK, GOAL, Recorder
-from pg_arm.scoring.verdicts import breaks_limits
+from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, Goal, Loop, LoopOptions, PgArmError, Reading, run_loop
-from pg_arm_envs.control.kinematics import Kinematics
-from pg_arm_envs.driver import SimulatedDriver
+from pg_arm_envs.kinematics.forward import Kinematics
+from pg_arm_envs.sim.driver import SimulatedDriver
 
 OTHER_GOAL = (-0.25, -0.1, 0.15)
 

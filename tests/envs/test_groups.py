@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from pg_arm_deploy import PgArmError
-from pg_arm_envs.crew import Crew
-from pg_arm_envs.draws import POOL, Draws
-from pg_arm_envs.groups import EpisodeGroups
+from pg_arm_envs.env.sampler import POOL, Draws
+from pg_arm_envs.env.sharded import EpisodeGroups
+from pg_arm_envs.parallel.pool import Crew
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.tasks.reach import Reach
 from toys import Share

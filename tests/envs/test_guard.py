@@ -7,12 +7,12 @@ import pytest
 
 from pg_arm_assets.cell import Box, Cell
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_envs.control.guard import Guard
+from pg_arm_envs.build.load import load_arm
+from pg_arm_envs.collision.guard import Guard
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.episodes import Episodes
-from pg_arm_envs.loading import load_arm
+from pg_arm_envs.env.batch import Episodes
 from pg_arm_envs.settings import EnvSettings
-from pg_arm_envs.sim.clearance import Clearance
+from pg_arm_envs.sim.bullet.checker import Clearance
 
 SHELF = Cell(
     boxes=(Box((0.15, -0.3, 0.25), (0.5, 0.3, 0.26)), Box((-0.3, 0.1, 0), (-0.28, 0.12, 1)))

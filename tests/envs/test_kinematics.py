@@ -7,12 +7,12 @@ import pytest
 
 from pg_arm_assets.cell import Cell
 from pg_arm_assets.presets import PRESETS
-from pg_arm_envs.control.kinematics import Kinematics, least_squares_step
-from pg_arm_envs.control.vectors import Vectors
-from pg_arm_envs.loading import load_arm
-from pg_arm_envs.rig import build_rig
-from pg_arm_envs.sim.bullet import pb, silenced
-from pg_arm_envs.sim.scene import Scene
+from pg_arm_envs.build.load import load_arm
+from pg_arm_envs.kinematics.forward import Kinematics, least_squares_step
+from pg_arm_envs.kinematics.vectors import Vectors
+from pg_arm_envs.model.workcell import build_rig
+from pg_arm_envs.sim.bullet.client import pb, silenced
+from pg_arm_envs.sim.bullet.world import Scene
 from urdfs import describe, joint, link, robot
 
 

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 import urdfs
-from pg_arm_envs.control.kinematics import Kinematics
-from pg_arm_envs.driver import SimulatedDriver
-from pg_arm_envs.loading import load_arm
+from pg_arm_envs.build.load import load_arm
+from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.settings import NO_DISTURBANCES
-from pg_arm_envs.sim.clearance import Clearance
+from pg_arm_envs.sim.bullet.checker import Clearance
+from pg_arm_envs.sim.bullet.servos import Physics
+from pg_arm_envs.sim.driver import SimulatedDriver
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.sim.world import Physics
 
 LEVEL = np.array([0, np.pi / 2, 0, 0])
 

@@ -10,13 +10,13 @@ import pytest
 from pg_arm_assets.cell import Box, Cell
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.kinematics import Kinematics
+from pg_arm_envs.build.load import load_arm
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.draws import Draws
-from pg_arm_envs.driver import SimulatedDriver
-from pg_arm_envs.loading import load_arm
+from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.kinematics.forward import Kinematics
+from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.sim.driver import SimulatedDriver
 from pg_arm_envs.tasks.reach import Reach
 from urdfs import BOX, arm, joint, link, robot, save
 

@@ -7,9 +7,9 @@ from gymnasium.utils.env_checker import check_env
 from scipy.spatial.transform import Rotation
 
 import pg_arm
-from pg_arm.scoring.verdicts import breaks_limits
+from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PgArmError
-from pg_arm_envs.control.kinematics import Kinematics
+from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.tasks.axis import Axis
 from pg_arm_envs.tasks.pose import Pose
 

@@ -8,12 +8,12 @@ from pg_arm.learning.action_values import td_loss, value_of_best
 from pg_arm.learning.advantages import generalised_advantages, judge
 from pg_arm.learning.collector import Collector
 from pg_arm.learning.networks import Mlp
+from pg_arm.learning.normalise import Moments
 from pg_arm.learning.replay import Replay, ReplaySettings
-from pg_arm.learning.scaling import Moments
 from pg_arm.methods.ppo import clipped_surrogate_loss
-from pg_arm.problems.arm import ArmProblem
-from pg_arm.problems.gym import GymProblem
-from pg_arm_envs.groups import EpisodeGroups
+from pg_arm.vec_env.arm import ArmProblem
+from pg_arm.vec_env.gym import GymProblem
+from pg_arm_envs.env.sharded import EpisodeGroups
 from pg_arm_envs.settings import EnvSettings
 from toys import Counter
 

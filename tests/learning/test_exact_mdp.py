@@ -16,7 +16,7 @@ from pg_arm.learning import estimators
 from pg_arm.learning.advantages import generalised_advantages
 from pg_arm.learning.collector import Trajectories, Transitions
 from pg_arm.methods import qac, reinforce
-from pg_arm.problems.problem import Spaces
+from pg_arm.vec_env.protocol import Spaces
 
 GAMMA = 0.8
 REWARD = torch.tensor([[4.0, 6.0], [9.0, 3.0]])

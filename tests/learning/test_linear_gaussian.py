@@ -9,8 +9,8 @@ import torch
 from pg_arm.learning.collector import Collector
 from pg_arm.learning.policies import GaussianPolicy, SquashedGaussianPolicy
 from pg_arm.methods import qac, reinforce, sac, td3
-from pg_arm.problems.problem import Spaces
-from pg_arm_envs.outcome import Outcome
+from pg_arm.vec_env.protocol import Spaces
+from pg_arm_envs.env.step_result import Outcome
 
 GAMMA, HORIZON, SPACES = 0.9, 3, Spaces(1, 1, discrete=False)
 

@@ -13,12 +13,12 @@ import pytest
 import torch
 
 from pg_arm import TrainSettings, Tuning
-from pg_arm.learning import ranks
+from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector, Transitions
 from pg_arm.learning.method import Iteration, choose_method
-from pg_arm.problems.problem import Spaces
 from pg_arm.runs.log import read_metrics
-from pg_arm_envs.outcome import Outcome
+from pg_arm.vec_env.protocol import Spaces
+from pg_arm_envs.env.step_result import Outcome
 
 TRAIN = (
     "import pg_arm.runs.runner as r, pg_arm.training as t, pg_arm; r.CHECKPOINT_SECONDS = 0.2;"
@@ -57,7 +57,7 @@ class Recorded:
 
     def __init__(self):
         data = np.random.default_rng(0).normal(1, 2, (8, 5, 9)).astype(np.float32)
-        self._data = np.split(data, ranks.count())[ranks.rank()].swapaxes(0, 1)
+        self._data = np.split(data, distributed.count())[distributed.rank()].swapaxes(0, 1)
         self.count, self._time = self._data.shape[1], 0
 
     def restart(self, rng):
@@ -125,5 +125,5 @@ def test_when_a_rank_dies_the_other_says_so_and_resuming_loses_nothing():
 
 
 if __name__ == "__main__":
-    with ranks.joined():
-        np.save(f"{ranks.rank()}.npy", after_one_update())
+    with distributed.joined():
+        np.save(f"{distributed.rank()}.npy", after_one_update())

@@ -23,7 +23,7 @@ class Check:
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Check, arguments)
     from pg_arm_deploy import Controller, check_driver
-    from pg_arm_deploy.driver import opened
+    from pg_arm_deploy.drivers.protocol import opened
 
     find_local_modules(flags.driver)
     controller = Controller(flags.policy)

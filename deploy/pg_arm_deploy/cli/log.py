@@ -24,7 +24,7 @@ def main(program: str, arguments: Sequence[str]) -> int:
 
 def sum_up(flags: Log) -> int:
     from pg_arm_deploy import Controller
-    from pg_arm_deploy.flight_log import read_flight_log, replay
+    from pg_arm_deploy.loop.flight_log import read_flight_log, replay
 
     states = Counter[str]()
     for entry in read_flight_log(flags.file):

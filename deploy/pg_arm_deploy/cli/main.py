@@ -5,7 +5,7 @@ import importlib
 import sys
 from collections.abc import Mapping, Sequence
 
-from pg_arm_deploy.errors import PgArmError
+from pg_arm_deploy.base.errors import PgArmError
 
 COMMANDS = {
     "run": "drive an arm in real time",

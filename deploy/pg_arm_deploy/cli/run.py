@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Any
 
 import tyro
 
-from pg_arm_deploy.checks import require
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
 from pg_arm_deploy.cli.main import INTERRUPTED
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.options import LoopOptions
+from pg_arm_deploy.loop.options import LoopOptions
 
 if TYPE_CHECKING:
     from pg_arm_deploy.controller import Controller
-    from pg_arm_deploy.goals import Goal
-    from pg_arm_deploy.loop import Loop
-    from pg_arm_deploy.report import RunReport
+    from pg_arm_deploy.inputs import Goal
+    from pg_arm_deploy.loop.loop import Loop
+    from pg_arm_deploy.loop.report import RunReport
 
 STATUS = {"finished": 0, "fault": 1, "interrupted": INTERRUPTED}
 BLOCKED = 3
@@ -55,7 +55,7 @@ class Run(LoopOptions):
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Run, arguments)
     from pg_arm_deploy import Controller, run_loop
-    from pg_arm_deploy.driver import opened
+    from pg_arm_deploy.drivers.protocol import opened
 
     def run(*goals: "Goal", **keywords: Any) -> "RunReport":
         if not goals:
@@ -81,8 +81,8 @@ def fly(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -
 
 
 def _goals(flags: Run, takes_obstacles: bool) -> tuple[list["Goal"], Callable[["Loop"], None]]:
-    from pg_arm_deploy.goal_lines import parsed_goals, read_waypoints
-    from pg_arm_deploy.goals import Goal
+    from pg_arm_deploy.cli.waypoints import parsed_goals, read_waypoints
+    from pg_arm_deploy.inputs import Goal
 
     numbers = [number for given in flags.obstacles for number in given]
     require(len(numbers) % 4 == 0, "--obstacles", numbers, "X Y Z RADIUS for each sphere")

@@ -5,15 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Tensor, between, float32, namespace
+from pg_arm_deploy.base.arrays import Tensor, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
-from pg_arm_envs.arm import Arm, joint_units
-from pg_arm_envs.control.guard import Guard, Surroundings, Watch
-from pg_arm_envs.control.kinematics import Kinematics, Posture
+from pg_arm_envs.collision.guard import Guard, Surroundings, Watch
+from pg_arm_envs.collision.proximity import nearness_parts, obstacles_in_order
 from pg_arm_envs.control.observer import Observer
-from pg_arm_envs.control.senses import nearness_parts, obstacles_in_order
-from pg_arm_envs.control.task import Goal, Situation, Task, choose_task
+from pg_arm_envs.kinematics.forward import Kinematics, Posture
+from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import ActionMode, EnvSettings
+from pg_arm_envs.tasks.protocol import Goal, Situation, Task, choose_task
 
 APPROACH_RATE = 10.0  # a full scaled action covers the distance left this many times a second,
 MAX_APPROACH = 0.7  # but at most this share of it in one tick

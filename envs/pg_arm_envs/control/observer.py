@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Tensor, between, float32, namespace
-from pg_arm_envs.arm import Arm, joint_units
+from pg_arm_deploy.base.arrays import Tensor, between, float32, namespace
+from pg_arm_envs.model.arm import Arm, joint_units
 
 SLACK_SECONDS = 0.15
 SLACK_FACTOR = 2.0  # with it, a step counts in full for the first 0.1 s

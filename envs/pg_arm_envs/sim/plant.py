@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array
-from pg_arm_envs.arm import Arm, joint_units
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import STOCK_HZ, Disturbances, Simulator
-from pg_arm_envs.sim.fleet import Fleet
-from pg_arm_envs.sim.world import Orders, Physics
+from pg_arm_envs.sim.bullet.backend import Fleet
+from pg_arm_envs.sim.bullet.servos import Orders, Physics
 
 DRAWN = ("delay_ms", "jitter_ms", "noise", "resolution", "gain", "payload", "dropped")
 
@@ -34,7 +34,7 @@ class Plant:
     ) -> None:
         self.physics = physics
         if simulator == "mujoco":
-            from pg_arm_envs.sim.mujoco_fleet import MujocoFleet
+            from pg_arm_envs.sim.mujoco import MujocoFleet
 
             self._fleet: Fleet | MujocoFleet = MujocoFleet(arm, count)
         else:

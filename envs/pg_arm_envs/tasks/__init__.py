@@ -4,4 +4,4 @@ import pkgutil
 
 
 def names() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(__path__)]
+    return [module.name for module in pkgutil.iter_modules(__path__) if module.name != "protocol"]

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from pg_arm_deploy.arrays import Tensor, namespace
-from pg_arm_envs.control.kinematics import Posture
+from pg_arm_deploy.base.arrays import Tensor, namespace
+from pg_arm_envs.kinematics.forward import Posture
 from pg_arm_envs.tasks.pose import Pose
 
 

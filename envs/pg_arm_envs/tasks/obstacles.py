@@ -5,11 +5,11 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array, Tensor, namespace
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.senses import in_order, pushes
-from pg_arm_envs.control.task import Aim, Cases, Goal, Situation
-from pg_arm_envs.draws import MEASURED_SPHERES, Draws
+from pg_arm_deploy.base.arrays import Array, Tensor, namespace
+from pg_arm_envs.collision.proximity import in_order, pushes
+from pg_arm_envs.env.sampler import MEASURED_SPHERES, Draws
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.tasks.protocol import Aim, Cases, Goal, Situation
 from pg_arm_envs.tasks.reach import Reach
 
 DESCRIBED = 3  # the nearest obstacles, to the network; the guard watches all

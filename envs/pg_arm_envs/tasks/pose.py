@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_deploy.arrays import Array, Tensor, float32, namespace
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.atlas import Atlas
-from pg_arm_envs.control.kinematics import Posture
-from pg_arm_envs.control.scouts import SCOUTS, Scouts
-from pg_arm_envs.control.task import Aim, Block, Goal, Situation
-from pg_arm_envs.control.vectors import length
+from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
+from pg_arm_envs.ik.multi_start import SCOUTS, Scouts
+from pg_arm_envs.ik.seeds import Atlas
+from pg_arm_envs.kinematics.forward import Posture
+from pg_arm_envs.kinematics.vectors import length
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.tasks.protocol import Aim, Block, Goal, Situation
 from pg_arm_envs.tasks.reach import Reach
 
 RADIAN = 0.25  # reaches that an angle of one radian counts as

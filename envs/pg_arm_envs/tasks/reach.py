@@ -5,12 +5,12 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array, Tensor, float32, namespace, sign
-from pg_arm_envs.arm import Arm, joint_units
-from pg_arm_envs.control.kinematics import Kinematics, Posture, least_squares_step
-from pg_arm_envs.control.task import Aim, Block, Cases, Goal, Situation
-from pg_arm_envs.control.vectors import length
-from pg_arm_envs.draws import Draws
+from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace, sign
+from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.kinematics.forward import Kinematics, Posture, least_squares_step
+from pg_arm_envs.kinematics.vectors import length
+from pg_arm_envs.model.arm import Arm, joint_units
+from pg_arm_envs.tasks.protocol import Aim, Block, Cases, Goal, Situation
 
 DAMPING = 0.05  # of the reach
 TINY = 1e-9

@@ -5,11 +5,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from pg_arm_deploy.arrays import Array, Tensor, as_float, float32, namespace
-from pg_arm_envs.control.kinematics import least_squares_step
-from pg_arm_envs.control.task import Aim, Cases, Goal, Situation
-from pg_arm_envs.control.vectors import length
-from pg_arm_envs.draws import Draws
+from pg_arm_deploy.base.arrays import Array, Tensor, as_float, float32, namespace
+from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.kinematics.forward import least_squares_step
+from pg_arm_envs.kinematics.vectors import length
+from pg_arm_envs.tasks.protocol import Aim, Cases, Goal, Situation
 from pg_arm_envs.tasks.reach import Reach
 
 # A goal that goes faster, or changes its speed faster, is taken to have jumped; in reaches.

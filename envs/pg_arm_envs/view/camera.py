@@ -7,12 +7,12 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from pg_arm_assets.description import Surface
-from pg_arm_deploy.arrays import Array
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.sim.bullet import pb
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.sim.bullet.client import pb
 from pg_arm_envs.view.markers import GOAL_COLOUR
-from pg_arm_envs.view.moment import Moment
-from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.render_state import Moment
 
 WIDTH, HEIGHT = 640, 480
 FIELD_OF_VIEW = 50.0

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import cached_property
 
 from pg_arm_assets.description import Surface
-from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.ticker import Ticker
-from pg_arm_envs.groups import EpisodeGroups
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.loop.rate import Ticker
+from pg_arm_envs.env.sharded import EpisodeGroups
 from pg_arm_envs.view.camera import Camera
-from pg_arm_envs.view.moment import Moment
+from pg_arm_envs.view.render_state import Moment
 from pg_arm_envs.view.window import NoDisplay, Window, require_display
 
 

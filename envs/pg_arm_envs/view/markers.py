@@ -6,10 +6,10 @@ from itertools import zip_longest
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_deploy.arrays import Array
-from pg_arm_envs.control.task import Goal
-from pg_arm_envs.sim.bullet import pb
-from pg_arm_envs.sim.spheres import RADIUS_STEP
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.sim.bullet.client import pb
+from pg_arm_envs.sim.bullet.obstacles import RADIUS_STEP
+from pg_arm_envs.tasks.protocol import Goal
 
 GOAL_COLOUR = (0.9, 0.15, 0.15)
 AXIS_COLOURS = ((0.95, 0.3, 0.1), (0.5, 0.75, 0.1), (0.1, 0.3, 0.95))

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_deploy.arrays import Array, float32
-from pg_arm_envs.control.task import Goal
-from pg_arm_envs.sim.bullet import pb
+from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_envs.sim.bullet.client import pb
+from pg_arm_envs.tasks.protocol import Goal
 
 MAX_SPHERES = 4
 LARGEST_RADIUS = 0.3  # of the extent

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import imageio_ffmpeg
 
-from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_deploy.files import replacing
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.files import replacing
 from pg_arm_envs.view.camera import HEIGHT, WIDTH
 
 ENCODINGS = {

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from pg_arm_assets.description import Surface
-from pg_arm_deploy.arrays import Array
-from pg_arm_deploy.errors import PgArmError
-from pg_arm_envs.arm import Arm
-from pg_arm_envs.control.task import Goal
-from pg_arm_envs.sim.bullet import pb, silenced
-from pg_arm_envs.view.moment import Moment
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.sim.bullet.client import pb, silenced
+from pg_arm_envs.tasks.protocol import Goal
+from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
+from pg_arm_envs.view.render_state import Moment
 from pg_arm_envs.view.sliders import Sliders
-from pg_arm_envs.view.stage import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
 
 TRAIL_LINES = 120
 TEXT_PERIOD = 0.15  # s

@@ -1,0 +1,1 @@
+"""Meshes, convex hulls and mass properties."""

@@ -1,0 +1,1 @@
+"""Reading a URDF into a description, and writing one."""

@@ -1,0 +1,1 @@
+"""Errors, files and array helpers that every package uses."""

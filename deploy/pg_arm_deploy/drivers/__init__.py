@@ -1,0 +1,1 @@
+"""The interface to an arm, and the checks on it."""

@@ -1,0 +1,126 @@
+"""Checking a user's driver before a policy is let loose on it."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.errors import PgArmError, described
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.drivers.checked import Link
+from pg_arm_deploy.drivers.protocol import Driver, call_if_present
+from pg_arm_deploy.loop.rate import Ticker
+
+NUDGE = 0.02  # rad, or that share of a shorter joint's half range
+RAMP_SECONDS, HOLD_SECONDS = 0.4, 0.3
+FOLLOWED = 0.4  # of the nudge, by which a joint may miss it
+MAX_CALL = 0.4  # of a tick
+
+
+class Finding(NamedTuple):
+    check: str
+    passed: bool
+    detail: str
+
+
+def check_driver(controller: Controller, driver: Driver, move: bool = False) -> list[Finding]:
+    """The checks, up to the first that fails.
+
+    Args:
+        move: Also move each joint by 0.02 rad and back, unguarded. Without it, nothing is sent.
+    """
+    findings = []
+    with contextlib.closing(_Examination(controller, driver)) as examination:
+        for check, run in examination.checks(move):
+            try:
+                findings.append(Finding(check, True, run()))
+            except Exception as error:  # A driver can fail in any way.
+                return [*findings, Finding(check, False, described(error))]
+    return findings
+
+
+class _Examination:
+    def __init__(self, controller: Controller, driver: Driver) -> None:
+        self._controller, self._driver, self._hz = controller, driver, controller.control_hz
+        limits = controller.limits
+        self._nudge = NUDGE * np.minimum((limits.upper - limits.lower) / 2, 1)
+        self._link: Link | None = None
+
+    def checks(self, move: bool) -> Iterator[tuple[str, Callable[[], str]]]:
+        yield "joint names", self._bind
+        yield "first reading", self._first_reading
+        yield "readings at rest", self._readings
+        for joint, name in enumerate(self._controller.joint_names if move else ()):
+            yield f"moving '{name}'", lambda joint=joint: self._move(joint)  # type: ignore[misc]
+
+    def close(self) -> None:
+        if self._link:
+            self._link.close()
+
+    def _bind(self) -> str:
+        self._link = Link(self._driver, self._controller)
+        return f"all {len(self._nudge)} of the policy's"
+
+    def _first_reading(self) -> str:
+        assert self._link
+        self._start = self._link.read()
+        self._controller.require_in_range(self._start[None])
+        return "finite, fresh and within the limits"
+
+    def _readings(self) -> str:
+        assert self._link
+        ticker, readings, seconds = Ticker(self._hz), [], []
+        for _ in range(self._hz):
+            began = time.perf_counter()
+            readings.append(self._link.read())
+            seconds.append(time.perf_counter() - began)
+            ticker.wait()
+        self._require_quick("read", seconds)
+        for joint in np.flatnonzero(np.ptp(readings, axis=0) > self._nudge):
+            raise PgArmError(f"Joint '{self._controller.joint_names[joint]}' is not at rest.")
+        noise = np.std(readings, axis=0).max()
+        return f"{1e3 * np.median(seconds):.2f} ms a call, noise up to {noise:.1e}"
+
+    def _move(self, joint: int) -> str:
+        if joint == 0:
+            call_if_present(self._driver, "start", self._hz)
+        limits, names = self._controller.limits, self._controller.joint_names
+        inward = 1 if self._start[joint] < (limits.lower[joint] + limits.upper[joint]) / 2 else -1
+        nudge = inward * self._nudge * (np.arange(len(names)) == joint)
+        there = self._ramp(self._start, self._start + nudge)
+        back = self._ramp(self._start + nudge, self._start)
+        shares = (there - back[-1]) / (inward * self._nudge)
+        for other in np.flatnonzero((np.abs(shares[-1]) > FOLLOWED) & (nudge == 0)):
+            raise PgArmError(f"'{names[other]}' moved instead. Check the order of the joints.")
+        if abs(shares[-1, joint] - 1) > FOLLOWED:
+            raise PgArmError(
+                f"It moved {shares[-1, joint]:.2f} times as far as it was sent. "
+                "Check its units and its sign, and that its motor is on."
+            )
+        half_way = np.argmax(shares[:, joint] > shares[-1, joint] / 2) + 1
+        lag = max(float(half_way) / self._hz - RAMP_SECONDS / 2, 0)
+        return f"it follows, about {1e3 * lag:.0f} ms late"
+
+    def _ramp(self, start: Array, end: Array) -> Array:
+        """The readings after each send."""
+        assert self._link
+        ticker, readings, seconds = Ticker(self._hz), [], []
+        for tick in range(1, round((RAMP_SECONDS + HOLD_SECONDS) * self._hz)):
+            share = (1 - np.cos(np.pi * min(tick / (RAMP_SECONDS * self._hz), 1))) / 2
+            began = time.perf_counter()
+            self._link.send(start + share * (end - start))
+            seconds.append(time.perf_counter() - began)
+            ticker.wait()
+            readings.append(self._link.read())
+            if np.any(np.abs(readings[-1] - self._start) > 5 * self._nudge):
+                raise PgArmError("The arm moves much further than it is sent. Check the units.")
+        self._require_quick("send", seconds)
+        return np.array(readings)
+
+    def _require_quick(self, call: str, seconds: list[float]) -> None:
+        if (usual := float(np.median(seconds))) > MAX_CALL / self._hz:
+            most = 1e3 * MAX_CALL / self._hz
+            raise PgArmError(f"{call} takes {1e3 * usual:.0f} ms; it must take under {most:.0f}.")

@@ -1,0 +1,33 @@
+"""How a run is flown."""
+
+import math
+from dataclasses import dataclass
+
+from pg_arm_deploy.base.checks import require
+
+MAX_SERVO_HZ = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoopOptions:
+    """How the loop drives an arm."""
+
+    servo_hz: float | None = None
+    """Send targets at this rate, up to 1,000 a second; by default, one at each policy tick."""
+    speed: float = 1.0
+    """From 0.01 to 1: the same path, at this share of the speed."""
+    dry_run: bool = False
+    """Read the arm and work the motion out, but send nothing."""
+    log: str | None = None
+    """Record each tick in this new file."""
+    max_gap: float = 0.1
+    """Stop if a joint is this far from all of its recent commands [rad]."""
+
+    def __post_init__(self) -> None:
+        require(0.01 <= self.speed <= 1, "speed", self.speed, "from 0.01 to 1")
+        require(0 < self.max_gap < math.inf, "max_gap", self.max_gap, "above 0")
+
+    def send_hz(self, control_hz: int) -> float:
+        hz = control_hz if self.servo_hz is None else self.servo_hz
+        require(control_hz <= hz <= MAX_SERVO_HZ, "servo_hz", hz, f"from {control_hz} to 1000")
+        return hz

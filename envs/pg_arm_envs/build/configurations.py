@@ -1,0 +1,82 @@
+"""Poses that are free of collision: random ones, a home, and those that reach given points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pg_arm_assets.errors import DescriptionError
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.kinematics.forward import Kinematics, least_squares_step
+from pg_arm_envs.sim.bullet.checker import MARGIN, Clearance
+
+MAX_DRAWS = 5000
+HOME_CANDIDATES = 2000
+MAX_HOME_STRETCH = 0.8  # of the reach
+REACH_ATTEMPTS = 12
+REACH_ITERATIONS = 40
+
+
+@dataclass(frozen=True)
+class Poses:
+    """Searches the joints' range from `lower` to `upper`."""
+
+    clearance: Clearance
+    kinematics: Kinematics
+    lower: Array
+    upper: Array
+
+    def draw(self, rng: np.random.Generator, count: int) -> Array:
+        """Free poses (count, joints), uniform over the range."""
+        poses = np.empty((count, len(self.lower)))
+        for pose in poses:
+            for _ in range(MAX_DRAWS):
+                pose[:] = self.lower + rng.random(len(pose)) * (self.upper - self.lower)
+                if not any(self.clearance.contacts(pose)):
+                    break
+            else:
+                raise self._nothing_free("The arm collides in every pose tried", pose)
+        return poses
+
+    def home(self, rng: np.random.Generator, fixed: Array, reach: float) -> Array:
+        """A roomy, dexterous pose near mid-range that has `fixed` wherever that is not NaN."""
+        spread = np.linspace(0, 0.5, HOME_CANDIDATES)[:, None]
+        shares = 0.5 + spread * rng.uniform(-1, 1, (HOME_CANDIDATES, len(fixed)))
+        candidates = np.where(
+            np.isnan(fixed), self.lower + shares * (self.upper - self.lower), fixed
+        )
+        frames, tool, *_, jacobian = self.kinematics.posture(candidates)
+        stretch = np.linalg.norm(tool[:, :, 0] - frames[:, :, 3], axis=1) / reach
+        awkwardness = np.sum(1 / (np.linalg.svd(jacobian, compute_uv=False) + 1e-3), axis=1)
+        dexterous = (awkwardness <= np.median(awkwardness)) & (stretch < MAX_HOME_STRETCH)
+        for poses, margin in ((candidates[dexterous], 3 * MARGIN), (candidates, 0.0)):
+            for pose in poses:
+                if not any(self.clearance.contacts(pose, margin)):
+                    return np.asarray(pose)
+        raise self._nothing_free("The home pose collides", candidates[0])
+
+    def reaching(self, rng: np.random.Generator, points: Array, reach: float) -> Array:
+        """A free pose with the tool there, for each of `points` (count, 3) that has one."""
+        reached, found = np.zeros(len(points), bool), np.zeros((len(points), len(self.lower)))
+        damping = (0.02 * reach) ** 2 * np.eye(3)
+        for _ in range(REACH_ATTEMPTS):
+            left = np.flatnonzero(~reached)
+            poses = rng.uniform(self.lower, self.upper, (len(left), len(self.lower)))
+            for _ in range(REACH_ITERATIONS):
+                posture = self.kinematics.posture(poses)
+                error = points[left, :, None] - posture.tool
+                blocks = [(posture.jacobian, error)]
+                step = least_squares_step(self.kinematics.vectors, blocks, damping)
+                poses = np.clip(poses + step.clip(-0.4, 0.4), self.lower, self.upper)
+            arrived = np.linalg.norm(error[:, :, 0], axis=1) < 1e-4
+            reached[left[arrived]] = self.clearance.is_free(poses[arrived])
+            found[left] = poses
+            if reached.all():
+                break
+        return np.asarray(found[reached])
+
+    def _nothing_free(self, problem: str, pose: Array) -> DescriptionError:
+        names = self.clearance.scene.rig.part_names
+        pairs = [f"{names[a]} with {names[b]}" for (a, b), *_ in self.clearance.contacts(pose)]
+        return DescriptionError(
+            f"{problem}: {', '.join(pairs)}. Check the cell's table, boxes, limits and home."
+        )

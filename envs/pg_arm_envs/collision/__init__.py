@@ -1,0 +1,1 @@
+"""Distances between convex shapes, and the collision guard."""

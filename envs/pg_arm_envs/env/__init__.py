@@ -1,0 +1,1 @@
+"""Batches of episodes: sampling, stepping and rewards."""

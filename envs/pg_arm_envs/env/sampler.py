@@ -1,0 +1,125 @@
+"""Starts and goals: fresh ones over the joints' whole range, or those of past failures."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_envs.build.configurations import Poses
+from pg_arm_envs.collision.guard import Guard
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.sim.bullet.checker import Clearance
+from pg_arm_envs.tasks.protocol import Cases, Task
+
+REMEMBERED_FAILURES = 512
+POOL, POOL_USES = 512, 8  # free poses kept for reuse, and how often each serves on average
+MEASURED_SPHERES = 6
+
+
+class Draws:
+    """The cases of `task`, each with its `start`.
+
+    Args:
+        span: Draw poses from this middle share of each joint's range.
+        replay_share: The share of cases that repeat a failed one.
+        reusing: Draw most poses from recent ones, as finding a free one is slow.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        task: Task,
+        max_obstacles: int = 0,
+        span: float = 1.0,
+        replay_share: float = 0.0,
+        reusing: bool = False,
+    ) -> None:
+        self.arm, self.task, self.max_obstacles = arm, task, max_obstacles
+        self._replay_share, self._reusing = replay_share, reusing
+        clearance = Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)
+        lower, upper = arm.limits.lower, arm.limits.upper
+        margin = (1 - span) / 2 * (upper - lower)
+        self.poses = Poses(clearance, task.kinematics, lower + margin, upper - margin)
+        self._pool = np.zeros((0, len(lower)))
+        self._failures = rows_of(self.fresh(np.random.default_rng(0), 1), slice(0))
+
+    def fresh(self, rng: np.random.Generator, count: int) -> Cases:
+        starts = self._free_poses(rng, count)
+        drawn = self.task.draw(self, rng, starts)
+        return {"start": starts} | {name: float32(column) for name, column in drawn.items()}
+
+    def draw(self, rng: np.random.Generator, count: int) -> tuple[Cases, Array]:
+        """`count` cases, and which of them repeat a failure."""
+        failures = len(self._failures["start"])
+        repeats = int(rng.binomial(count, self._replay_share)) if failures else 0
+        repeated = rows_of(self._failures, rng.integers(max(failures, 1), size=repeats))
+        order = rng.permutation(count)
+        cases = joined(repeated, self.fresh(rng, count - repeats)) if repeats < count else repeated
+        return rows_of(cases, order), order < repeats
+
+    def forget_poses(self) -> None:
+        """So that the next fresh cases depend on the next random numbers alone."""
+        self._pool = self._pool[:0]
+
+    def remember(self, failed: Cases) -> None:
+        if self._replay_share:
+            failures = joined(self._failures, failed)
+            self._failures = rows_of(failures, slice(-REMEMBERED_FAILURES, None))
+
+    def goal_poses(self, rng: np.random.Generator, count: int) -> Array:
+        """Free poses, with the tool in the cell's goal region if there is one."""
+        if self.arm.goal_poses is None:
+            return self._free_poses(rng, count)
+        return np.asarray(rng.choice(self.arm.goal_poses, count))
+
+    def room_around(self, poses: Array, spheres: Array) -> Array:
+        """At least how far `poses` are from `spheres` (count, MEASURED_SPHERES, 4) [m]."""
+        guard = self._guard
+        placement, radius = guard.place(guard.kinematics.frames(float32(poses)), float32(spheres))
+        gaps = (guard.separation.settle(placement, 3).gap - radius)[len(self.arm.guarded.pairs) :]
+        return np.asarray(gaps.reshape(MEASURED_SPHERES, -1, len(poses)).min(axis=1).T)
+
+    def checked_starts(self, starts: ArrayLike) -> Array:
+        """A user's start or starts, (count, joints), if they are within range and free."""
+        array, limits = np.array(starts, float, ndmin=2), self.arm.limits
+        fits = array.shape[1:] == limits.lower.shape
+        if not (fits and np.all((limits.lower <= array) & (array <= limits.upper))):
+            raise PgArmError(
+                f"A start must lie from {limits.lower} to {limits.upper}; got {array}."
+            )
+        if not self.poses.clearance.is_free(array, margin=0).all():
+            raise PgArmError(f"The arm collides at the start {array.squeeze()}.")
+        return array
+
+    def snapshot(self) -> dict[str, Any]:
+        return {"failures": self._failures, "pool": self._pool}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        self._failures, self._pool = snapshot["failures"], snapshot["pool"]
+
+    def close(self) -> None:
+        self.poses.clearance.close()
+
+    def _free_poses(self, rng: np.random.Generator, count: int) -> Array:
+        needed = math.ceil(count / POOL_USES) if len(self._pool) == POOL else count
+        new = self.poses.draw(rng, needed)
+        if not self._reusing:
+            return new
+        self._pool = np.vstack([new, self._pool])[:POOL]
+        return rng.permutation(np.vstack([new, rng.choice(self._pool, count - needed)]))
+
+    @cached_property
+    def _guard(self) -> Guard:
+        return Guard.of(self.arm, self.task.control_hz, MEASURED_SPHERES)
+
+
+def rows_of(cases: Cases, rows: Array | slice) -> Cases:
+    return {name: column[rows] for name, column in cases.items()}
+
+
+def joined(*parts: Cases) -> Cases:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -1,0 +1,118 @@
+"""Episodes in groups, a core each. The Gymnasium environments and the trainer are built on it."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_envs.env.batch import Episodes
+from pg_arm_envs.env.sampler import joined, rows_of
+from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.parallel.pool import Crew, even_slices
+from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.tasks.protocol import Cases
+
+MAX_ARMS = 4096
+# In a smaller group, calling NumPy costs more than its work; a larger one outgrows the cache.
+MIN_GROUP, USUAL_GROUP = 128, 512
+
+
+class EpisodeGroups:
+    """`Episodes` for `count` arms. How they are grouped depends on that number alone, so `workers`
+    never changes a result. Workers beyond one a group share its physics.
+
+    Attributes:
+        nearby: A group in this process, for what all of them have in common.
+    """
+
+    def __init__(
+        self,
+        arm: Arm,
+        task: str,
+        settings: EnvSettings,
+        count: int,
+        workers: int = 1,
+        replay_share: float = 0,
+    ) -> None:
+        require(1 <= count <= MAX_ARMS, "The number of arms", count, f"from 1 to {MAX_ARMS}")
+        require(workers >= 1, "workers", workers, "1 or more")
+        heaviest = settings.disturbances.for_payload(arm.spare_payload).payload
+        allowed = (
+            f"at most cell.spare_payload, {arm.spare_payload:g} kg, which the limits allow for"
+        )
+        require(max(heaviest or ()) <= arm.spare_payload, "disturbances.payload", heaviest, allowed)
+        groups = 2 * max(count // (2 * USUAL_GROUP), 1) if count >= 2 * MIN_GROUP else 1
+        self.count, self._rows = count, even_slices(count, groups)
+        each = (max(workers // groups, 1), replay_share)
+        made = [(arm, task, settings, rows.stop - rows.start, *each) for rows in self._rows]
+        self._groups = Crew(Episodes, made, workers)
+        self.nearby = self._groups.own[-1]
+
+    def begin(self, fixed: Cases, rng: np.random.Generator) -> tuple[Array, Array]:
+        begun = self._drawing(Episodes.begin, [rows_of(fixed, rows) for rows in self._rows], rng)
+        observation, error = map(np.concatenate, zip(*begun, strict=True))
+        return observation, error
+
+    def reset(self, rows: Array, rng: np.random.Generator) -> Array:
+        """`rows` must be in rising order."""
+        own = [
+            rows[(group.start <= rows) & (rows < group.stop)] - group.start for group in self._rows
+        ]
+        return np.concatenate(self._drawing(Episodes.reset, own, rng))
+
+    def step(self, action: Array, rng: np.random.Generator) -> Outcome:
+        return _as_one(self._drawing(Episodes.step, self._shares(action), rng))
+
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+        advanced = self._drawing(Episodes.advance, self._shares(action), rng)
+        outcomes, onward = zip(*advanced, strict=True)
+        return _as_one(outcomes), np.concatenate(onward)
+
+    def glimpse(self, row: int) -> tuple[Array, Cases, float]:
+        holds = [rows.start <= row < rows.stop for rows in self._rows]
+        asked = [(held * (row - rows.start),) for held, rows in zip(holds, self._rows, strict=True)]
+        return self._groups.call(Episodes.glimpse, asked)[holds.index(True)]
+
+    def set_stage(self, stride: int, modelled: bool) -> None:
+        self._everywhere(Episodes.set_stage, stride, modelled)
+
+    def forget_contacts(self) -> None:
+        self._everywhere(Episodes.forget_contacts)
+
+    def snapshot(self) -> dict[str, Any]:
+        return {str(group): part for group, part in enumerate(self._everywhere(Episodes.snapshot))}
+
+    def restore(self, snapshot: dict[str, Any]) -> None:
+        parts = [(snapshot[str(group)],) for group in range(len(self._rows))]
+        self._groups.call(Episodes.restore, parts)
+
+    def close(self) -> None:
+        self._groups.close()
+
+    def _shares(self, action: Array) -> list[Array]:
+        shape = (self.count, len(self.nearby.arm.home))
+        if action.shape != shape or not np.isfinite(action).all():
+            found = "NaN or infinity" if action.shape == shape else action.shape
+            raise PgArmError(f"Actions must be finite, of shape {shape}; got {found}.")
+        return [action[rows] for rows in self._rows]
+
+    def _everywhere(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return self._groups.call(method, len(self._rows) * [arguments])
+
+    def _drawing(
+        self, method: Callable[..., Any], shares: list[Any], rng: np.random.Generator
+    ) -> list[Any]:
+        """Each group gets its share, and random numbers of its own that follow from `rng`."""
+        seeds = [rng.integers(2**63) for _ in shares[1:]]
+        streams = [*map(np.random.default_rng, seeds), rng]
+        return self._groups.call(method, list(zip(shares, streams, strict=True)))
+
+
+def _as_one(outcomes: Sequence[Outcome]) -> Outcome:
+    *columns, infos = zip(*outcomes, strict=True)
+    observation, reward, terminated, truncated = map(np.concatenate, columns)
+    return Outcome(observation, reward, terminated, truncated, joined(*infos))

@@ -1,0 +1,68 @@
+"""The arm model: everything that training, export and playback know about one robot."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import msgspec
+import numpy as np
+
+from pg_arm_assets.description import Description
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.limiter import Limits
+from pg_arm_envs.model.shapes import GuardShapes
+from pg_arm_envs.model.workcell import Rig
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Arm:
+    """A rig and what a survey of it found. It refers to no file.
+
+    Attributes:
+        preset: The preset that it was made from, if any.
+        reach: How far the tool gets from the first joint [m]. Lengths in the task scale with it.
+        ignored_pairs: Parts of the rig that overlap by design, and so never count as colliding.
+        snug_pairs: Parts that are close by design, and count only when they touch.
+        guarded: What the collision guard keeps apart.
+        spare_payload: Mass that the limits allow for, on top of the cell's payload [kg].
+        goal_poses: Free poses with the tool spread over the cell's goal region, if it has one.
+        notes: What was assumed or found wanting, in words for the user.
+    """
+
+    rig: Rig
+    preset: str | None
+    tool_offset: Array
+    limits: Limits
+    home: Array
+    reach: float
+    ignored_pairs: list[tuple[int, int]]
+    snug_pairs: list[tuple[int, int]]
+    guarded: GuardShapes
+    spare_payload: float
+    goal_poses: Array | None
+    notes: list[str]
+    format_version: int = FORMAT_VERSION
+
+    @property
+    def description(self) -> Description:
+        return self.rig.description
+
+    def without_idle_pairs(self) -> "Arm":
+        """Ignoring the segments that the guard found never to meet, which simulates faster."""
+        frames = [shape.frame for shape in self.guarded.shapes]
+        meeting = {(frames[pair.first], frames[pair.second]) for pair in self.guarded.pairs}
+        idle = set(combinations(range(len(self.description.segments)), 2)) - meeting
+        return replace(self, ignored_pairs=sorted({*self.ignored_pairs, *idle}))
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=lambda array: array.tolist()).decode()
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> "Arm":
+        return msgspec.json.decode(text, type=cls, dec_hook=lambda _, rows: np.array(rows, float))
+
+
+def joint_units(description: Description, reach: float) -> Array:
+    """What moves the tool about as far as a radian does: 1 rad, or half the reach of a slide."""
+    return np.array([reach / 2 if joint.slides else 1.0 for joint in description.joints])

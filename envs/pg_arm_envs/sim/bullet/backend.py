@@ -1,0 +1,35 @@
+"""Many arms, in small worlds, spread over this process and its workers."""
+
+import math
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.parallel.pool import Crew, even_slices
+from pg_arm_envs.sim.bullet.servos import Orders, Physics, World
+
+# A world costs 30 MB, and a crowded one steps more slowly.
+MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 4
+
+
+class Fleet:
+    """How arms share worlds depends on their count alone, so `workers` never changes a result.
+
+    Args:
+        coarse: Whether the physics steps will be longer than PyBullet's own.
+    """
+
+    def __init__(self, arm: Arm, count: int, workers: int, coarse: bool) -> None:
+        size = np.clip(math.ceil(count / USUAL_WORLDS), MIN_WORLD, MAX_WORLD)
+        self._rows = even_slices(count, math.ceil(count / size))
+        worlds = [(arm, rows.stop - rows.start, coarse) for rows in self._rows]
+        self._worlds = Crew(World, worlds, workers)
+
+    def tick(self, physics: Physics, orders: Orders) -> list[Array]:
+        """`World.tick` for every arm."""
+        results = self._worlds.call(World.tick, [(physics, orders.of(r)) for r in self._rows])
+        return [np.concatenate(column) for column in zip(*results, strict=True)]
+
+    def close(self) -> None:
+        self._worlds.close()

@@ -1,0 +1,143 @@
+"""Arms under position servos in one PyBullet world."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.settings import STOCK_HZ
+from pg_arm_envs.sim.bullet.client import pb, silenced
+from pg_arm_envs.sim.bullet.obstacles import Spheres
+from pg_arm_envs.sim.bullet.world import Scene
+
+STOCK_SOLVER_JOINTS = 7
+MOVING, EVERYTHING = 1, -1  # collision group and mask
+
+
+@dataclass(frozen=True)
+class Physics:
+    """How a control tick is simulated: in `substeps`, or by default at PyBullet's stock rate.
+
+    Attributes:
+        modelled: Leave PyBullet out, and move each joint as an unloaded servo would.
+    """
+
+    control_hz: float
+    substeps: int | None = None
+    modelled: bool = False
+
+    @property
+    def steps(self) -> int:
+        return self.substeps or math.ceil(STOCK_HZ / self.control_hz)
+
+
+class Orders(NamedTuple):
+    """One tick, a row an arm.
+
+    Attributes:
+        targets: The servo's target at each physics step, (arms, steps, joints).
+        gain: The share of its error that the servo removes in a step.
+        placed: Which arms are first put at `position` and `velocity`, and given `payload` [kg].
+            What they do then depends on nothing that came before.
+        obstacles: Spheres, (arms, count, 4).
+    """
+
+    targets: Array
+    gain: Array
+    placed: Array
+    position: Array
+    velocity: Array
+    payload: Array
+    obstacles: Array
+
+    def of(self, rows: slice) -> "Orders":
+        return Orders(*(column[rows] for column in self))
+
+
+class World:
+    """`count` arms that cannot touch each other."""
+
+    def __init__(self, arm: Arm, count: int, coarse: bool = False) -> None:
+        self.scene = scene = Scene(arm.rig, arm.ignored_pairs, count)
+        if coarse or len(scene.joints) > STOCK_SOLVER_JOINTS:
+            # The stock solver falls short of a long step's impulses, and of a long chain's, so
+            # that joints give way. The direct one is exact, and quicker than more iterations.
+            with silenced():
+                pb.setPhysicsEngineParameter(
+                    constraintSolverType=pb.CONSTRAINT_SOLVER_LCP_DANTZIG,
+                    globalCFM=1e-9,
+                    physicsClientId=scene.client,
+                )
+        self._spheres = Spheres(scene)
+        self._efforts, self._payloads = arm.limits.effort.tolist(), np.zeros(count)
+        self._row_of = {body: row for row, body in enumerate(scene.arms)}
+        self._mass, _, self._inertia, *_ = pb.getDynamicsInfo(
+            scene.arms[0], scene.joints[-1], scene.client
+        )
+        for body in scene.arms:
+            for index, joint in enumerate(arm.description.joints):
+                # Only this call takes a top speed, which then outlasts the array calls.
+                pb.setJointMotorControl2(
+                    body,
+                    index,
+                    pb.POSITION_CONTROL,
+                    maxVelocity=joint.velocity or arm.limits.velocity[index],
+                    physicsClientId=scene.client,
+                )
+
+    def tick(self, physics: Physics, orders: Orders) -> tuple[Array, Array, Array]:
+        """Return position, velocity and whether each arm collided.
+
+        PyBullet finds contacts as a step begins, so a touch is reported one physics step late.
+        """
+        for row in np.flatnonzero(orders.placed).tolist():
+            self._place(row, orders)
+        self._spheres.arrange(orders.obstacles)
+        arms, joints, client = self.scene.arms, self.scene.joints, self.scene.client
+        hz = physics.control_hz * physics.steps
+        pb.setTimeStep(1 / hz, client)
+        gains, collided = orders.gain[:, None].repeat(len(joints), 1).tolist(), np.zeros(len(arms))
+        for targets in orders.targets.swapaxes(0, 1).tolist():
+            for body, target, gain in zip(arms, targets, gains, strict=True):
+                pb.setJointMotorControlArray(
+                    body,
+                    joints,
+                    pb.POSITION_CONTROL,
+                    target,
+                    forces=self._efforts,
+                    positionGains=gain,
+                    physicsClientId=client,
+                )
+            pb.stepSimulation(client)
+            for contact in pb.getContactPoints(physicsClientId=client):
+                if contact[8] < 0 or contact[9] > 0:  # overlapping, or pressing
+                    collided[self._row_of[min(contact[1:3])]] = 1
+        states = [state for body in arms for state in pb.getJointStates(body, joints, client)]
+        angles, speeds, *_ = zip(*states, strict=True)
+        shape = orders.position.shape
+        return np.reshape(angles, shape), np.reshape(speeds, shape), collided > 0
+
+    def close(self) -> None:
+        self.scene.close()
+
+    def _place(self, row: int, orders: Orders) -> None:
+        body, joints, client = self.scene.arms[row], self.scene.joints, self.scene.client
+        angles, speeds = (
+            part[row, :, None].tolist() for part in (orders.position, orders.velocity)
+        )
+        pb.resetJointStatesMultiDof(body, joints, angles, speeds, physicsClientId=client)
+        if (payload := orders.payload[row]) != self._payloads[row]:
+            self._payloads[row] = payload
+            pb.changeDynamics(
+                body,
+                joints[-1],
+                mass=self._mass + payload,
+                localInertiaDiagonal=self._inertia,
+                physicsClientId=client,
+            )
+        for link in joints:
+            # Setting a link's filter drops its cached contact points.
+            pb.setCollisionFilterGroupMask(body, link, MOVING, EVERYTHING, client)

@@ -1,1 +1,0 @@
-"""Finding out what a description does not say: limits, home, reach and harmless overlaps."""

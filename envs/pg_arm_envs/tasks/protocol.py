@@ -1,0 +1,113 @@
+"""What a task is to the control law and to the episodes."""
+
+import importlib
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array, Tensor
+from pg_arm_deploy.base.checks import require_one_of
+from pg_arm_envs import tasks
+from pg_arm_envs.collision.guard import Surroundings
+from pg_arm_envs.kinematics.forward import Kinematics, Posture
+from pg_arm_envs.model.arm import Arm
+
+if TYPE_CHECKING:
+    from pg_arm_envs.env.sampler import Draws
+
+Goal = dict[str, Tensor]  # the exported file's inputs that say what to do, by name
+Block = tuple[Tensor, Tensor]  # three rows of a Jacobian, and of the error; lengths in reaches
+Cases = dict[str, Array]  # all that is drawn for some episodes, a row each
+
+
+class Situation(NamedTuple):
+    """The arm as it will stand once it has caught up; arrays are (batch, joints) [rad or m].
+
+    Attributes:
+        off_centre: -1 at a joint's lower limit, and 1 at its upper one.
+        step: What the last tick added to the command.
+        behind: The reading, less `position`.
+    """
+
+    position: Tensor
+    posture: Posture
+    off_centre: Tensor
+    step: Tensor
+    behind: Tensor
+    near: Surroundings
+
+
+class Aim(NamedTuple):
+    """What a task makes of a situation and its goal.
+
+    Attributes:
+        error: The distance left, with any angle counted as one, (batch, 1) [m].
+        joint_distance: About how far the joints have to go, (batch, 1), in joint units.
+        parts: The task's parts of the observation, by name, each (batch, width).
+        point: Where the tool is steered to, (batch, 3) [m].
+        lead: The step that keeps up with the goal's own motion, (batch, joints).
+        memory: What to hand to the next call.
+    """
+
+    error: Tensor
+    joint_distance: Tensor
+    parts: dict[str, Tensor]
+    point: Tensor
+    lead: Tensor
+    memory: Tensor
+
+
+class Task(Protocol):
+    """A frozen dataclass. `aim` and `miss` are exported, and so keep to the array API.
+
+    Attributes:
+        inputs: The names in a goal.
+        tolerance: The distance [m] that counts as there; an angle counts within a degree.
+        moving: Whether the goal moves by itself.
+        effort: How many times as many steps as reaching it takes to learn.
+    """
+
+    inputs: ClassVar[tuple[str, ...]]
+    tolerance: ClassVar[float]
+    moving: ClassVar[bool]
+    effort: ClassVar[float]
+
+    @property
+    def kinematics(self) -> Kinematics: ...
+
+    @property
+    def control_hz(self) -> float: ...
+
+    @property
+    def memory_size(self) -> int: ...
+
+    @property
+    def reach(self) -> float: ...
+
+    @classmethod
+    def of(cls, arm: Arm, control_hz: float) -> Self: ...
+
+    def aim(self, now: Situation, goal: Goal, memory: Tensor) -> Aim: ...
+
+    def blocks(self, posture: Posture, goal: Goal) -> list[Block]:
+        """The task's Jacobian and its error."""
+
+    def miss(self, posture: Posture, goal: Goal) -> tuple[Tensor, Tensor]:
+        """The distance [m] and the angle [rad] from the goal, each (batch, 1)."""
+
+    def draw(self, draws: "Draws", rng: np.random.Generator, starts: Array) -> Cases:
+        """A goal for each of `starts`, in whatever form `goal_at` needs."""
+
+    def goal_at(self, cases: Cases, seconds: Array) -> Goal:
+        """The goals at `seconds` (batch,) into their episodes."""
+
+
+def spheres_of(goal: Goal) -> Array:
+    """The goal's obstacles, (batch, count, 4); in most tasks, none."""
+    return np.asarray(goal.get("obstacles", np.zeros((len(goal["goal_position"]), 0, 4))))
+
+
+def choose_task(name: str) -> type[Task]:
+    require_one_of("task", name, tasks.names())
+    task: type[Task] = getattr(importlib.import_module(f"{tasks.__name__}.{name}"), name.title())
+    return task

@@ -1,0 +1,101 @@
+"""Playing a trial's episodes in stock physics."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pg_arm.evaluation.settings import Trial
+from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.controller import Controller
+from pg_arm_envs.env.closed_loop import Playback, Steering, task_of
+from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.settings import Disturbances
+from pg_arm_envs.tasks.protocol import Cases, Task
+
+EPISODE_SECONDS = 6
+BATCH = 128
+EVALUATION_STREAM = 1  # keeps these episodes apart from those that the same seed trained on
+
+
+class Record(NamedTuple):
+    """A batch of episodes; all but `cases` is laid out (ticks, episodes, …).
+
+    Attributes:
+        error: From the tool to the goal as the tick ends [m]; likewise `angle` [rad].
+        gap: The least room that the guard saw [m].
+    """
+
+    cases: Cases
+    reading: Array
+    command: Array
+    position: Array
+    collided: Array
+    error: Array
+    angle: Array
+    vetoed: Array
+    gap: Array
+
+
+@dataclass(frozen=True)
+class Examiner:
+    """Batch `n` of a trial depends on the trial and on `n` alone, so it can be played again."""
+
+    controller: Controller
+    arm: Arm
+    task: Task
+    trial: Trial
+    workers: int
+
+    @classmethod
+    def of(cls, controller: Controller, arm: Arm, trial: Trial, workers: int = 1) -> "Examiner":
+        return cls(controller, arm, task_of(controller, arm), trial, workers)
+
+    @property
+    def tolerance(self) -> float:
+        return 1e-3 * self.trial.tolerance_mm if self.trial.tolerance_mm else self.task.tolerance
+
+    @property
+    def batches(self) -> int:
+        return math.ceil(self.trial.episodes / BATCH)
+
+    @property
+    def batch_size(self) -> int:
+        return math.ceil(self.trial.episodes / self.batches)
+
+    def records(
+        self, steering: Steering | None = None, only: int | None = None
+    ) -> Iterator[Record]:
+        """Each batch, or `only` one; by default under the file. The last may hold spares."""
+        trial, controller = self.trial, self.controller
+        disturbances = trial.disturbances()
+        if trial.as_trained:
+            disturbances = Disturbances(**controller.file.metadata["disturbances"])
+        steering, spheres = steering or controller, controller.max_obstacles
+        simulation = (self.batch_size, disturbances, self.workers, trial.simulator)
+        with (
+            contextlib.closing(Draws(self.arm, self.task, spheres, trial.span)) as draws,
+            contextlib.closing(Playback(steering, self.arm, *simulation)) as playback,
+        ):
+            for batch in range(self.batches) if only is None else [only]:
+                rng = np.random.default_rng([trial.seed, EVALUATION_STREAM, batch])
+                cases = draws.fresh(rng, self.batch_size)
+                playback.begin(cases["start"], rng)
+                yield self._played(playback, steering, cases)
+
+    def _played(self, playback: Playback, steering: Steering, cases: Cases) -> Record:
+        hz, rows = self.controller.control_hz, []
+        goal = self.task.goal_at(cases, np.zeros(1))
+        for ticks in range(1, EPISODE_SECONDS * hz + 1):
+            tick = playback.tick(goal)
+            goal = self.task.goal_at(cases, np.full(1, ticks / hz))
+            error, angle = self.task.miss(
+                self.task.kinematics.posture(float32(tick.position)), goal
+            )
+            signals = steering.signals
+            rows.append((*tick, error[:, 0], angle[:, 0], signals.vetoed > 0, signals.gap.copy()))
+        return Record(cases, *map(np.array, zip(*rows, strict=True)))

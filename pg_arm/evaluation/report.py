@@ -1,0 +1,157 @@
+"""The acceptance report: one page that needs no other file."""
+
+import dataclasses
+import functools
+import shlex
+import time
+from collections.abc import Iterable, Sequence
+from html import escape
+from importlib import resources
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from pg_arm.evaluation import charts
+from pg_arm.evaluation.baseline import LeastSquares
+from pg_arm.evaluation.episodes import KINDS, Verdicts
+from pg_arm.evaluation.evaluator import Examiner, Record
+from pg_arm.evaluation.score import Score, examined
+from pg_arm.evaluation.settings import Trial
+from pg_arm_deploy.base.files import write_file
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.loop.report import milliseconds, percentiles_in_words
+from pg_arm_envs.env.sampler import rows_of
+
+FORMAT_VERSION = 1
+SWEPT_EPISODES = 64
+SWEEPS: dict[str, Sequence[float]] = {"delay_ms": (0, 50, 100, 200), "noise": (0, 2e-4, 5e-4, 2e-3)}
+SWEPT_PAYLOADS = (0, 0.5, 1, 2)
+LISTED_FAILURES = 20  # of each kind
+TIMED_EPISODES = 10
+
+
+def write_report(path: Path, policy: str, examiner: Examiner, verdicts: Verdicts) -> None:
+    """`policy` is the name by which the replay commands call the file."""
+    controller, trial, about = (
+        examiner.controller,
+        examiner.trial,
+        examiner.controller.file.metadata,
+    )
+    baseline = examined(examiner, LeastSquares(controller, examiner.arm))
+    score, rival = (Score.of(each, examiner.tolerance) for each in (verdicts, baseline))
+    (record,) = examiner.records(only=0)
+    sweeps = _sweeps(examiner)
+    facts = {
+        "File": f"{controller.file.path.name}, SHA-256 {controller.file.digest[:16]}…",
+        "Training": f"{about['algo']}, seed {about['seed']}, {about['steps']:,} steps",
+        "Joints": ", ".join(controller.joint_names),
+        "Tool link": about["tool_link"],
+        "Collision guard": "on" if about["guard"] else "off",
+        "Trained across": "; ".join(
+            f"{name} {low:g} to {high:g}" for name, (low, high) in about["disturbances"].items()
+        ),
+        "This trial": f"pg-arm eval {_word(policy)} {trial.flags()}",
+    }
+    page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
+    text = page.substitute(
+        format_version=FORMAT_VERSION,
+        title=escape(f"{about['robot']}: {controller.task}"),
+        headline=escape(score.in_words().partition("\n")[0]),
+        facts=_table([], facts.items()),
+        scores=_table(["", "this policy", "damped least squares"], _compared(score, rival)),
+        workspace=charts.workspace(verdicts),
+        failures=_failures(policy, examiner, verdicts),
+        motion=charts.motion(record, controller.limits, controller.control_hz, examiner.tolerance),
+        sweeps=charts.sweeps(sweeps),
+        swept_episodes=min(SWEPT_EPISODES, trial.episodes),
+        sweep_table=_table(
+            ["disturbance", "value", "success", "collided", "p95 error [mm]"],
+            [
+                (name, f"{value:g}", _success(s), f"{s.collided:.1%}", f"{s.error_mm['p95']:.3f}")
+                for name, scores in sweeps.items()
+                for value, s in scores.items()
+            ],
+        ),
+        latency=escape(percentiles_in_words(_latency(examiner, record))),
+        tick_ms=f"{1e3 / controller.control_hz:.1f}",
+    )
+    write_file(path, text.encode("utf-8", "replace"))
+
+
+def _sweeps(examiner: Examiner) -> dict[str, dict[float, Score]]:
+    """Payloads are in units of the spare one that the limits allow for."""
+
+    @functools.cache
+    def scored(trial: Trial) -> Score:
+        swept = dataclasses.replace(examiner, trial=trial)
+        return Score.of(examined(swept), swept.tolerance)
+
+    episodes = min(SWEPT_EPISODES, examiner.trial.episodes)
+    base: dict[str, Any] = vars(examiner.trial) | {"episodes": episodes, "as_trained": False}
+    unit = examiner.arm.spare_payload or 0.1
+    sweeps = SWEEPS | {"payload": [unit * share for share in SWEPT_PAYLOADS]}
+    return {
+        name: {value: scored(Trial(**{**base, name: value})) for value in values}
+        for name, values in sweeps.items()
+    }
+
+
+def _compared(*scores: Score) -> list[list[str]]:
+    rows = {
+        "Success (95% interval)": map(_success, scores),
+        "Collided": (f"{s.collided:.1%}" for s in scores),
+        "Broke a limit": (f"{s.broke_limits:.1%}" for s in scores),
+        "Final error [mm]": (percentiles_in_words(s.error_mm) for s in scores),
+        "Settling time [s]": (percentiles_in_words(s.settling_seconds) for s in scores),
+        "Episodes in which the guard braked": (f"{s.guard_episodes:.1%}" for s in scores),
+    }
+    return [[name, *cells] for name, cells in rows.items()]
+
+
+def _success(score: Score) -> str:
+    return "{:.1%} ({:.1%} to {:.1%})".format(score.success, *score.success_interval)
+
+
+def _failures(policy: str, examiner: Examiner, verdicts: Verdicts) -> str:
+    sections = []
+    for kind in (kind for kind in KINDS if kind != "success" and kind in verdicts.kind):
+        episodes = np.flatnonzero(verdicts.kind == kind)
+        rows = [
+            (
+                str(episode),
+                f"{1e3 * verdicts.error[episode]:.1f}",
+                f"pg-arm play {_word(policy)} --episode {episode} {examiner.trial.flags()}".strip(),
+            )
+            for episode in episodes[:LISTED_FAILURES]
+        ]
+        shown = f" (the first {len(rows)} are listed)" * (len(rows) < len(episodes))
+        table = _table(["episode", "error [mm]", "to watch it"], rows, "commands")
+        sections.append(f"<h3>{kind.capitalize()}: {len(episodes)}{shown}</h3>{table}")
+    return "".join(sections) or "<p>No episode failed.</p>"
+
+
+def _latency(examiner: Examiner, record: Record) -> dict[str, float]:
+    controller, seconds = Controller(examiner.controller.file), []
+    for episode in range(min(TIMED_EPISODES, examiner.batch_size)):
+        controller.reset()
+        case = rows_of(record.cases, slice(episode, episode + 1))
+        for tick, reading in enumerate(record.reading[:, episode]):
+            goal = examiner.task.goal_at(case, np.full(1, tick / controller.control_hz))
+            began = time.perf_counter()
+            controller.step(reading, **goal)
+            seconds.append(time.perf_counter() - began)
+    return milliseconds(seconds)
+
+
+def _word(path: str) -> str:
+    return shlex.quote(f"./{path}" if path.startswith("-") else path)
+
+
+def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
+    def line(cells: Sequence[str], tag: str) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
+
+    body = "\n".join(line(row, "td") for row in rows)
+    return f'<table class="{style}">{line(heading, "th") if heading else ""}\n{body}</table>'

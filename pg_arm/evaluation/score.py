@@ -1,0 +1,99 @@
+"""A trial's verdicts, summed up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pg_arm.evaluation.episodes import KINDS, Verdicts, judged
+from pg_arm.evaluation.evaluator import Examiner
+from pg_arm.evaluation.intervals import wilson_interval
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.loop.report import percentiles_in_words
+from pg_arm_envs.env.closed_loop import Steering
+
+
+@dataclass(frozen=True)
+class Score:
+    """Shares are of all episodes; percentiles are p50, p95 and p99.
+
+    Attributes:
+        success: The tool stayed within the tolerance, with the commands still, through the
+            last second, and nothing collided or broke a limit at any time.
+        success_interval: Wilson's 95% interval.
+        failures: How many episodes failed in each way.
+        guard_episodes: In which the guard braked at least once; `guard_ticks` is of all ticks.
+        error_mm: The largest error in an episode's last second; likewise `angle_degrees`.
+        settling_seconds: When the tool last came within the tolerance, in successful episodes.
+    """
+
+    episodes: int
+    tolerance_mm: float
+    success: float
+    success_interval: tuple[float, float]
+    collided: float
+    broke_limits: float
+    failures: dict[str, int]
+    guard_episodes: float
+    guard_ticks: float
+    error_mm: dict[str, float]
+    angle_degrees: dict[str, float]
+    settling_seconds: dict[str, float]
+
+    @classmethod
+    def of(cls, verdicts: Verdicts, tolerance: float) -> "Score":
+        won = verdicts.kind == "success"
+        counts = {kind: int(np.sum(verdicts.kind == kind)) for kind in KINDS if kind != "success"}
+        return cls(
+            episodes=len(won),
+            tolerance_mm=1e3 * tolerance,
+            success=float(won.mean()),
+            success_interval=wilson_interval(int(won.sum()), len(won)),
+            collided=counts["collision"] / len(won),
+            broke_limits=float(verdicts.broke_limits.mean()),
+            failures={kind: count for kind, count in counts.items() if count},
+            guard_episodes=float(np.mean(verdicts.vetoes > 0)),
+            guard_ticks=float(verdicts.vetoes.mean()),
+            error_mm=_percentiles(1e3 * verdicts.error),
+            angle_degrees=_percentiles(np.degrees(verdicts.angle)) if verdicts.angle.any() else {},
+            settling_seconds=_percentiles(verdicts.settled[won]),
+        )
+
+    def shortfalls(
+        self, min_success: float = 0, max_collided: float = 1, max_error_mm: float = np.inf
+    ) -> list[str]:
+        """Each threshold that it misses, in words. A broken limit is always one."""
+        error = self.error_mm["p95"]
+        misses = {
+            f"success is {self.success:.2%}, below {min_success:.2%}": self.success < min_success,
+            f"{self.collided:.2%} collided, above {max_collided:.2%}": self.collided > max_collided,
+            f"the p95 error is {error:.3f} mm, above {max_error_mm:g}": not error <= max_error_mm,
+            f"{self.broke_limits:.2%} broke a limit": self.broke_limits > 0,
+        }
+        return [words for words, missed in misses.items() if missed]
+
+    def in_words(self) -> str:
+        low, high = self.success_interval
+        failures = ", ".join(f"{kind} {count}" for kind, count in self.failures.items())
+        angles = percentiles_in_words(self.angle_degrees)
+        return "\n".join([
+            f"Within {self.tolerance_mm:g} mm{' and 1°' * bool(self.angle_degrees)}: "
+            f"{self.success:.1%} of {self.episodes} episodes "
+            f"(95% interval {low:.1%} to {high:.1%})",
+            f"  final error [mm]   {percentiles_in_words(self.error_mm)}",
+            *[f"  final angle [°]    {angles}"] * bool(self.angle_degrees),
+            f"  settling time [s]  {percentiles_in_words(self.settling_seconds)}",
+            f"  failures           {failures or 'none'}",
+            f"  the guard braked   in {self.guard_episodes:.1%} of the episodes, "
+            f"at {self.guard_ticks:.1%} of the ticks",
+            f"  collided {self.collided:.1%}, broke a limit {self.broke_limits:.1%}",
+        ])  # fmt: skip
+
+
+def examined(examiner: Examiner, steering: Steering | None = None) -> Verdicts:
+    batches = [judged(record, examiner) for record in examiner.records(steering)]
+    return Verdicts.joined(batches, examiner.trial.episodes)
+
+
+def _percentiles(values: Array) -> dict[str, float]:
+    ranks = (50, 95, 99) if len(values) else ()
+    return {f"p{rank}": float(np.percentile(values, rank)) for rank in ranks}

@@ -1,0 +1,58 @@
+"""The settings of a scoring."""
+
+import dataclasses
+import math
+import shlex
+from dataclasses import dataclass
+
+from pg_arm_deploy.base.checks import require, require_one_of
+from pg_arm_envs.settings import NO_DISTURBANCES, SIMULATORS, STOCK_GAIN, Disturbances, Simulator
+
+MAX_EPISODES = 1_000_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trial:
+    """Which episodes are played, and under what conditions."""
+
+    episodes: int = 500
+    seed: int = 0
+    tolerance_mm: float | None = None
+    """By default the task's: 1, or 2 for a goal that moves."""
+    span: float = 1.0
+    """Draw starts and goals from this middle share of each joint's range."""
+    delay_ms: float = 0.0
+    """How late commands arrive."""
+    noise: float = 0.0
+    """The encoders' standard deviation [rad]."""
+    payload: float = 0.0
+    """Mass added to the last link [kg]."""
+    gain: float = STOCK_GAIN
+    """The share of its error that a servo removes in 1/240 s."""
+    as_trained: bool = False
+    """Draw every disturbance from the ranges that the file was trained on."""
+    simulator: Simulator = "pybullet"
+
+    def __post_init__(self) -> None:
+        require(
+            1 <= self.episodes <= MAX_EPISODES, "episodes", self.episodes, "from 1 to 1,000,000"
+        )
+        holds = self.tolerance_mm is None or 0 < self.tolerance_mm < math.inf
+        require(holds, "tolerance_mm", self.tolerance_mm, "above 0")
+        require(0 < self.span <= 1, "span", self.span, "above 0, and at most 1")
+        require(self.seed >= 0, "seed", self.seed, "0 or more")
+        require_one_of("simulator", self.simulator, SIMULATORS)
+        alone = not self.as_trained or self.disturbances() == NO_DISTURBANCES
+        require(alone, "as_trained", True, "left out with a delay, noise, payload or gain")
+
+    def disturbances(self) -> Disturbances:
+        names = ("delay_ms", "noise", "payload", "gain")
+        return dataclasses.replace(NO_DISTURBANCES, **{n: 2 * (getattr(self, n),) for n in names})
+
+    def flags(self) -> str:
+        """As they would be typed, without the defaults."""
+        words = []
+        for field in dataclasses.fields(Trial):
+            if (value := getattr(self, field.name)) != field.default:
+                words += [f"--{field.name.replace('_', '-')}", *[str(value)] * (value is not True)]
+        return shlex.join(words)

@@ -1,0 +1,53 @@
+"""Scaling observations and rewards by their running statistics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
+
+MAX_DEVIATIONS = 10.0
+
+
+@dataclass
+class Moments:
+    """The running mean and variance of a stream of batches."""
+
+    count: Array
+    mean: Array
+    variance: Array
+
+    @classmethod
+    def empty(cls, shape: tuple[int, ...]) -> "Moments":
+        return cls(np.array(1e-4), np.zeros(shape), np.ones(shape))
+
+    def add(self, batch: Array) -> None:
+        self.count = np.asarray(self.count + len(batch))
+        share, shift = len(batch) / self.count, batch.mean(axis=0, dtype=float) - self.mean
+        self.mean = np.asarray(self.mean + share * shift)
+        within = (1 - share) * self.variance + share * batch.var(axis=0, dtype=float)
+        self.variance = np.asarray(within + share * (1 - share) * shift**2)
+
+    def sums(self) -> Array:
+        """The count, Σx and Σx², which add up across streams."""
+        return self.count * np.stack([0 * self.mean + 1, self.mean, self.variance + self.mean**2])
+
+    @classmethod
+    def from_sums(cls, sums: Array) -> "Moments":
+        count, mean = np.asarray(sums[0].max()), np.asarray(sums[1] / sums[0])
+        return cls(count, mean, np.asarray(np.maximum(sums[2] / count - mean**2, 0)))
+
+    def scaler(self) -> "Scaler":
+        return Scaler(float32(self.mean), float32(1 / np.sqrt(self.variance + 1e-8)))
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Standardises and clips, both in training and in the exported file."""
+
+    mean: Tensor
+    per_deviation: Tensor
+
+    def __call__(self, values: Tensor) -> Tensor:
+        standardised = (values - self.mean) * self.per_deviation
+        return namespace(values).clip(standardised, -MAX_DEVIATIONS, MAX_DEVIATIONS)

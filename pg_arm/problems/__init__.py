@@ -1,1 +1,0 @@
-"""What a method learns on: an arm, or any Gymnasium environment."""

@@ -1,1 +1,0 @@
-"""Scoring an exported file in simulation, and the acceptance report."""

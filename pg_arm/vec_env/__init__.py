@@ -1,0 +1,1 @@
+"""Vector environments, as the learners see them."""

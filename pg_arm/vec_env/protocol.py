@@ -1,0 +1,47 @@
+"""What the collector needs of a batch of environments."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_envs.env.step_result import Outcome
+
+
+@dataclass(frozen=True)
+class Spaces:
+    """Observations are flat. Actions are `actions` numbers in ±1, or one of `actions` choices."""
+
+    observations: int
+    actions: int
+    discrete: bool
+
+
+class Problem(Protocol):
+    """Environments that each begin a new episode as soon as one ends."""
+
+    count: int
+    spaces: Spaces
+
+    @property
+    def ticks_per_step(self) -> int:
+        """How many control ticks, each discounted once, a step now stands for."""
+
+    def prepare(self, progress: float) -> bool:
+        """Called before each iteration. True if every episode has to begin again."""
+
+    def restart(self, rng: np.random.Generator) -> Array:
+        """Begin every episode anew; return the first observations."""
+
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+        """What `action` led to, from before any reset, and the observations to go on from."""
+
+    def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
+        """What to log of an episode that has just ended; None if it is not a fair sample."""
+
+    def snapshot(self) -> dict[str, Any]: ...
+
+    def restore(self, snapshot: dict[str, Any]) -> None: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,79 @@
+"""What can be watched: a tour of goals, a scored episode, or a flight log."""
+
+import math
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from pg_arm.evaluation.evaluator import Examiner
+from pg_arm_deploy.base.arrays import float32
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.inputs import ANGLE_TOLERANCE
+from pg_arm_deploy.loop.flight_log import flown_ticks
+from pg_arm_envs.env.closed_loop import Playback, task_of
+from pg_arm_envs.env.sampler import Draws, rows_of
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.tasks.protocol import Goal
+from pg_arm_envs.view.render_state import Moment
+
+GOAL_SECONDS, HOLD_SECONDS = 6.0, 0.7
+
+
+class Tour:
+    """An arm that goes from home to one random goal after another, until it is given one."""
+
+    def __init__(self, controller: Controller, arm: Arm, seed: int) -> None:
+        self._controller, self._hz = controller, controller.control_hz
+        self._task = task_of(controller, arm)
+        self._playback, self._rng = Playback(controller, arm, 1), np.random.default_rng(seed)
+        self._draws = Draws(arm, self._task, controller.max_obstacles)
+        self._position, self._ticks, self._last_tick = arm.home, 0, -1.0
+        self._playback.begin(arm.home[None], self._rng)
+
+    def steer(self, goal: Goal) -> None:
+        """To one arm's goal, for good."""
+        self._case, self._last_tick = {name: part[None] for name, part in goal.items()}, math.inf
+
+    def __iter__(self) -> Iterator[Moment]:
+        while True:
+            if self._ticks > self._last_tick:
+                drawn = self._task.draw(self._draws, self._rng, self._position[None])
+                self._case = {name: float32(column) for name, column in drawn.items()}
+                self._ticks, self._last_tick = 0, GOAL_SECONDS * self._hz
+            goal = {name: part[None] for name, part in self._moment().goal.items()}
+            self._position = self._playback.tick(goal).position[0]
+            self._ticks += 1
+            signals = self._controller.signals
+            there = signals.error < self._task.tolerance and signals.angle < ANGLE_TOLERANCE
+            if there and not self._task.moving and self._last_tick < math.inf:
+                self._last_tick = min(self._last_tick, self._ticks + HOLD_SECONDS * self._hz)
+            yield self._moment()
+
+    def close(self) -> None:
+        self._playback.close()
+        self._draws.close()
+
+    def _moment(self) -> Moment:
+        return Moment.of(self._task, self._position, self._case, self._ticks / self._hz)
+
+
+def scored_episode(examiner: Examiner, episode: int) -> list[Moment]:
+    """Exactly as it was scored, for which its whole batch is played again."""
+    last = examiner.trial.episodes - 1
+    require(0 <= episode <= last, "episode", episode, f"from 0 to {last}")
+    batch, row = divmod(episode, examiner.batch_size)
+    (record,) = examiner.records(only=batch)
+    case, hz = rows_of(record.cases, slice(row, row + 1)), examiner.controller.control_hz
+    return [
+        Moment.of(examiner.task, position, case, tick / hz)
+        for tick, position in enumerate(record.position[:, row], 1)
+    ]
+
+
+def logged_flight(controller: Controller, arm: Arm, log: str | Path) -> Iterator[Moment]:
+    task = task_of(controller, arm)
+    for entry in flown_ticks(log, controller):
+        case = {name: float32([entry[name]]) for name in task.inputs}
+        yield Moment.of(task, np.array(entry["reading"]), case, 0)
