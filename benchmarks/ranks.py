@@ -24,10 +24,10 @@ PANDA = Spaces(observations=90, actions=7, discrete=False)
 def exchanges() -> None:
     gradient = torch.zeros(sum(p.numel() for p in Learner(PANDA, ARM_DEFAULTS).actor.parameters()))
     with distributed.joined():
-        distributed.averaged(gradient)
+        distributed.all_reduce_mean(gradient)
         began = time.perf_counter()
         for _ in range(1000):
-            distributed.averaged(gradient)
+            distributed.all_reduce_mean(gradient)
         if not distributed.rank():
             print(
                 f"one exchange of {len(gradient):,} numbers: {time.perf_counter() - began:.2f} ms"

@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 
 from pg_arm_deploy import Controller, Loop, LoopOptions, read_flight_log
-from pg_arm_deploy.loop.rate import Ticker
+from pg_arm_deploy.loop.rate import Rate
 from pg_arm_deploy.loop.report import milliseconds, percentiles_in_words
 
 EXAMPLE = Path(__file__).parents[1] / "examples/loopback_arm.py"
@@ -39,7 +39,7 @@ class MeteredController(Controller):
 
 
 def empty_loop(hz: float, seconds: float) -> tuple[dict[str, float], int]:
-    ticker, lateness = Ticker(hz), []
+    ticker, lateness = Rate(hz), []
     while ticker.elapsed() < seconds:
         lateness.append(ticker.wait())
     return milliseconds(lateness), ticker.missed

@@ -33,7 +33,7 @@ class OurVectorEnv(VecEnv):
         self._env = gymnasium.make_vec(
             "PgArm/Reach-v0", count, workers=2, autoreset_mode="SameStep"
         )
-        self._env.episodes.set_stage(1, modelled)
+        self._env.episodes.set_phase(1, modelled)
         self._seed = seed
         super().__init__(count, self._env.single_observation_space, self._env.single_action_space)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.files import replacing, require_writable
-from pg_arm_envs.build.load import load_arm, load_looks
-from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.build.load import load_arm, load_visuals
+from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.tasks.protocol import choose_task
@@ -73,16 +73,16 @@ def _draw(arm: Arm, settings: RobotSettings, path: Path) -> None:
     from PIL import Image
 
     from pg_arm_envs.view.camera import Camera
-    from pg_arm_envs.view.render_state import Moment
+    from pg_arm_envs.view.render_state import RenderState
 
     task = choose_task("reach").of(arm, EnvSettings.control_hz)
-    with contextlib.closing(Draws(arm, task)) as draws:
-        poses = draws.goal_poses(np.random.default_rng(0), WORKSPACE_POINTS)
-        tool, *goals = draws.poses.kinematics.tool_position(np.vstack([arm.home, poses]))
+    with contextlib.closing(EpisodeSampler(arm, task)) as sampler:
+        poses = sampler.goal_poses(np.random.default_rng(0), WORKSPACE_POINTS)
+        tool, *goals = sampler.poses.kinematics.tool_position(np.vstack([arm.home, poses]))
     caption = f"{arm.description.name} at home; reach {arm.reach:.2f} m; dots: workspace"
     with (
-        contextlib.closing(Camera(arm, load_looks(arm, settings))) as camera,
+        contextlib.closing(Camera(arm, load_visuals(arm, settings))) as camera,
         replacing(path) as draft,
     ):
-        moment = Moment(arm.home, tool, {"goal_position": tool}, np.zeros((0, 3)), caption)
+        moment = RenderState(arm.home, tool, {"goal_position": tool}, np.zeros((0, 3)), caption)
         Image.fromarray(camera.picture(moment, dots=goals)).save(draft)

@@ -17,13 +17,13 @@ from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.runs.stored_arm import read_arm, store_arm
 from pg_arm.settings import TrainSettings
-from pg_arm.vec_env.arm import ArmProblem
-from pg_arm.vec_env.gym import GymProblem, MakeEnv, env_maker
-from pg_arm.vec_env.protocol import Problem
+from pg_arm.vec_env.arm import ArmVecEnv
+from pg_arm.vec_env.gym import GymVecEnv, MakeEnv, env_maker
+from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
-from pg_arm_envs.build.load import load_arm, load_looks
-from pg_arm_envs.env.sharded import EpisodeGroups
+from pg_arm_envs.build.load import load_arm, load_visuals
+from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.model.arm import Arm
 
 
@@ -63,10 +63,10 @@ def train(
         raise PgArmError("make_env needs a name for its environment in settings.env.")
     with distributed.joined(), contextlib.ExitStack() as stack:
         leads = distributed.rank() == 0
-        settings, folder, arm = distributed.leaders(partial(_prepared, settings, resume, quiet))
+        settings, folder, arm = distributed.broadcast(partial(_prepared, settings, resume, quiet))
         method = choose_method(settings).shared_out()
         stack.enter_context(repeatable(settings.seed))
-        problem = stack.enter_context(contextlib.closing(make_problem(settings, arm, make_env)))
+        problem = stack.enter_context(contextlib.closing(make_vec_env(settings, arm, make_env)))
         runner = Runner(method, problem, folder, settings.seed)
         if leads:  # Only now, with every input accepted, is anything written.
             stack.enter_context(folder.locked())
@@ -84,17 +84,17 @@ def train(
     return Trained(folder.path, folder.policy, runner.collector.steps, runner.seconds, leads)
 
 
-def make_problem(
+def make_vec_env(
     settings: TrainSettings, arm: Arm | None, make_env: MakeEnv | None = None
-) -> Problem:
+) -> VecEnv:
     chosen = choose_method(settings).shared_out().settings
     if arm is None:
-        return GymProblem(env_maker(make_env or str(settings.env)), chosen.envs)
+        return GymVecEnv(env_maker(make_env or str(settings.env)), chosen.envs)
     workers = settings.workers if distributed.count() == 1 else 1
-    episodes = EpisodeGroups(
+    episodes = ShardedEnv(
         arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
     )
-    return ArmProblem(episodes, chosen.coarse_share, chosen.model_share)
+    return ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
 
 
 def _prepared(
@@ -132,7 +132,7 @@ def _record(settings: TrainSettings, folder: RunFolder, arm: Arm | None, resume:
     if not folder.settings.exists():
         write_file(folder.settings, settings_toml(dataclasses.replace(settings, out=None)))
     if arm and not folder.arm.exists():
-        store_arm(folder, arm, None if arm.preset else load_looks(arm, settings))
+        store_arm(folder, arm, None if arm.preset else load_visuals(arm, settings))
 
 
 def _finish(settings: TrainSettings, runner: Runner, folder: RunFolder, arm: Arm | None) -> None:

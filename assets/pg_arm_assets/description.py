@@ -75,7 +75,7 @@ class Description:
 
 
 @dataclass(frozen=True)
-class Surface:
+class VisualMesh:
     """One coloured mesh of a segment, for drawing alone. `colour` is RGBA from 0 to 1."""
 
     segment: int

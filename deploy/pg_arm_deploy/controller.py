@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal, checked, checked_goal
-from pg_arm_deploy.limiter import Limits
+from pg_arm_deploy.limiter import Limiter, Limits
 from pg_arm_deploy.policy_file import PolicyFile
 
 OUTPUTS = ("joint_target", "next_state")
@@ -66,6 +66,7 @@ class Controller:
         self.max_obstacles: int = self.goal_shapes.get("obstacles", (0,))[0]
         (self._state_size,) = shapes["state"]
         self.state: Array | None = None
+        self._limiter = Limiter.of(self.limits, self.control_hz)
 
     def reset(self) -> None:
         """Begin again. The arm must be at rest at the next tick."""
@@ -89,11 +90,22 @@ class Controller:
         if state is None:
             self.require_in_range(position)
             state = np.zeros((len(position), self._state_size), np.float32)
+            self._command = self._limiter.within_range(position)
         if len(position) != len(state):
             raise PgArmError(f"Got {len(position)} positions for {len(state)} arms.")
         feed["joint_position"], feed["state"] = position, state
         target, self.state = self.file.session.run(OUTPUTS, feed)
+        self._command, self._step = target, target - self._command
         return np.asarray(target[0] if np.ndim(joint_position) == 1 else target)
+
+    def braking_path(self) -> Array:
+        """The targets that would follow the last one on the quickest way to rest that the guard has
+        cleared, (ticks, arms, joints). They need no reading, and the last two are equal."""
+        path, step = [self._command], self._step
+        while len(path) < 3 or step.any():
+            path.append(self._limiter.braked(path[-1], step))
+            step = path[-1] - path[-2]
+        return np.array(path[1:])
 
     def checked(self, goal: Goal, arms: int = 1) -> dict[str, Array]:
         """`goal` as the file's inputs, if it is one that the file can take."""

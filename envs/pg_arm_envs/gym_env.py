@@ -14,10 +14,10 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal, checked_goal
-from pg_arm_envs.build.load import load_arm, load_looks
+from pg_arm_envs.build.load import load_arm, load_visuals
 from pg_arm_envs.control.law import OBSERVATION_BOUND
-from pg_arm_envs.env.sharded import EpisodeGroups
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.sharded import ShardedEnv
+from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.view.env_view import EnvView
@@ -47,32 +47,32 @@ class _Episodic:
         settings, given = EnvSettings(**of_env), of_robot.get("robot")
         robot = None if isinstance(given, Arm) else RobotSettings(**of_robot)
         self.arm: Arm = load_arm(robot) if robot else of_robot["robot"]
-        self.episodes = EpisodeGroups(self.arm, self.task, settings, count, workers)
-        self.observation_parts = self.episodes.nearby.observation_parts
+        self.episodes = ShardedEnv(self.arm, self.task, settings, count, workers)
+        self.observation_parts = self.episodes.local.observation_parts
         self.render_mode = render_mode
         self.metadata = self.metadata | {"render_fps": settings.control_hz}
-        self._view = EnvView(self.episodes, render_mode, lambda: load_looks(self.arm, robot))
+        self._view = EnvView(self.episodes, render_mode, lambda: load_visuals(self.arm, robot))
 
     def _spaces(self) -> tuple[Box, Box]:
-        size = self.episodes.nearby.observation_size
+        size = self.episodes.local.observation_size
         return Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,)), Box(-1, 1, self.arm.home.shape)
 
     def _begin(
         self, rng: np.random.Generator, options: dict[str, Any] | None
     ) -> tuple[Array, Array]:
         """Reset every arm. `options` may fix the `start`, and any of OPTIONS."""
-        nearby, count, options = self.episodes.nearby, self.episodes.count, options or {}
+        local, count, options = self.episodes.local, self.episodes.count, options or {}
         for name in options:
             require_one_of("A reset option", name, ("start", *OPTIONS))
         fixed = {}
         if "start" in options:
-            starts = nearby.draws.checked_starts(options["start"])
+            starts = local.sampler.checked_starts(options["start"])
             require(len(starts) in (1, count), "The number of starts", len(starts), f"1 or {count}")
             fixed["start"] = starts.repeat(count // len(starts), axis=0)
         if given := {OPTIONS[name]: value for name, value in options.items() if name != "start"}:
-            if nearby.law.task.moving:
+            if local.law.task.moving:
                 raise PgArmError(f"The task '{self.task}' draws its own path; only fix its start.")
-            shapes = nearby.law.input_shapes
+            shapes = local.law.input_shapes
             stand_ins = {name: np.ones(shape) for name, shape in shapes.items()}
             inputs = checked_goal(Goal(**stand_ins | given), shapes, self.task, count)
             fixed |= {name: inputs[name] for name in given}
@@ -174,7 +174,7 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
     def close_extras(self, **_: Any) -> None:
         self._release()
 
-    def _step_resetting_later(self, actions: Array) -> Outcome:
+    def _step_resetting_later(self, actions: Array) -> StepResult:
         observation, *paid_and_ends, figures = self.episodes.step(actions, self.np_random)
         live = ~self._ended
         if len(rows := np.flatnonzero(self._ended)):
@@ -182,9 +182,9 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
         reward, terminated, truncated = (values * live for values in paid_and_ends)
         self._ended = terminated | truncated
         info = _masked({name: values * live for name, values in figures.items()}, live)
-        return Outcome(observation, reward, terminated, truncated, info)
+        return StepResult(observation, reward, terminated, truncated, info)
 
-    def _step_resetting_at_once(self, actions: Array) -> Outcome:
+    def _step_resetting_at_once(self, actions: Array) -> StepResult:
         outcome, onward = self.episodes.advance(actions, self.np_random)
         info = _masked(outcome.info, np.ones(self.num_envs, bool))
         if (ended := outcome.terminated | outcome.truncated).any():

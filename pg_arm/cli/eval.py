@@ -12,7 +12,7 @@ import tyro
 
 import pg_arm
 from pg_arm.cli.flags import ArmCheck
-from pg_arm.evaluation.settings import Trial
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
@@ -21,7 +21,7 @@ NOT_ACCEPTED = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Eval(ArmCheck, Trial):
+class Eval(ArmCheck, EvalSettings):
     """Score an exported file on episodes of 6 s, from random starts to random goals."""
 
     policy: tyro.conf.Positional[str]
@@ -54,7 +54,7 @@ def main(program: str, arguments: Sequence[str]) -> int:
         except ImportError as error:
             raise PgArmError(f"Cannot import {flags.env_module}: {error}.") from None
     options = {"workers": flags.workers, "robot": flags.expected(), "report": flags.report}
-    score = pg_arm.evaluate(flags.policy, **options, **vars(narrowed(flags, Trial)))  # type: ignore[arg-type]
+    score = pg_arm.evaluate(flags.policy, **options, **vars(narrowed(flags, EvalSettings)))  # type: ignore[arg-type]
     print(json.dumps(dataclasses.asdict(score)) if flags.json else score.in_words())
     shortfalls = score.shortfalls(**given) if given else []
     for shortfall in shortfalls:

@@ -7,12 +7,12 @@ import tyro
 
 import pg_arm
 from pg_arm.cli.flags import ArmCheck
-from pg_arm.evaluation.settings import Trial
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.cli.flags import narrowed, parse
 
 
 @dataclass(frozen=True, kw_only=True)
-class Play(ArmCheck, Trial):
+class Play(ArmCheck, EvalSettings):
     """Watch a controller at true speed. In the window, sliders move the goal and the obstacles."""
 
     policy: tyro.conf.Positional[str | None] = None
@@ -29,7 +29,7 @@ class Play(ArmCheck, Trial):
 
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Play, arguments)
-    shown = {"episode": flags.episode, "log": flags.log, **vars(narrowed(flags, Trial))}
+    shown = {"episode": flags.episode, "log": flags.log, **vars(narrowed(flags, EvalSettings))}
     pg_arm.play(flags.policy, flags.video, flags.seconds, robot=flags.expected(), **shown)
     if flags.video:
         print(f"Wrote {flags.video}.")

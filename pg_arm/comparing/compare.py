@@ -22,7 +22,7 @@ from pg_arm.runs.folder import RunFolder, settled_settings
 from pg_arm.runs.log import read_metrics, write_rows
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.gym import env_maker
-from pg_arm.vec_env.spaces import Coding
+from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
@@ -82,7 +82,7 @@ def _usable(algos: Sequence[str], settings: TrainSettings) -> list[str]:
     discrete = False
     if settings.env:
         with contextlib.closing(env_maker(settings.env)()) as env:
-            discrete = Coding.of(env).spaces.discrete
+            discrete = SpaceAdapter.of(env).spaces.discrete
     names = dict.fromkeys(algos or method_names())
     methods = [choose_method(dataclasses.replace(settings, algo=name)) for name in names]
     for method in methods if algos else ():

@@ -22,7 +22,7 @@ from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.runs.stored_arm import read_arm
 from pg_arm.settings import Baseline, Returns, TrainSettings
-from pg_arm.training import make_problem, train
+from pg_arm.training import make_vec_env, train
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
@@ -54,7 +54,7 @@ def gradient_variances(run: Path) -> dict[str, float]:
     folder = RunFolder(run)
     settings = dataclasses.replace(folder.stored_settings(), workers=1)
     arm = None if settings.env else read_arm(folder.arm)
-    with repeatable(settings.seed), contextlib.closing(make_problem(settings, arm)) as problem:
+    with repeatable(settings.seed), contextlib.closing(make_vec_env(settings, arm)) as problem:
         runner = Runner(choose_method(settings), problem, folder, settings.seed)
         learner = runner.learner
         assert isinstance(learner, reinforce.Learner)

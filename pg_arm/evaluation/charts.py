@@ -8,8 +8,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from pg_arm.evaluation.episodes import KINDS, Verdicts
-from pg_arm.evaluation.evaluator import Record
+from pg_arm.evaluation.episodes import KINDS, EpisodeResults
+from pg_arm.evaluation.evaluator import Rollout
 from pg_arm.evaluation.score import Score
 from pg_arm_deploy.limiter import Limits
 
@@ -17,7 +17,7 @@ MOST_DOTS = 5000
 SWEPT = {"delay_ms": "Delay [ms]", "noise": "Encoder noise [rad]", "payload": "Added payload [kg]"}
 
 
-def workspace(verdicts: Verdicts) -> str:
+def workspace(verdicts: EpisodeResults) -> str:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     above, aside = figure.subplots(1, 2)
     for number, kind in sorted(enumerate(KINDS), key=lambda entry: entry[1] != "success"):
@@ -33,7 +33,7 @@ def workspace(verdicts: Verdicts) -> str:
     return _embedded(figure, "The goals in the workspace, with the failures marked by kind")
 
 
-def motion(record: Record, limits: Limits, control_hz: int, tolerance: float) -> str:
+def motion(record: Rollout, limits: Limits, control_hz: int, tolerance: float) -> str:
     path = np.concatenate([record.reading[[0, 0]], record.command])
     speed = np.abs(np.diff(path[1:], axis=0)) * control_hz / limits.velocity
     acceleration = np.abs(np.diff(path, 2, axis=0)) * control_hz**2 / limits.acceleration

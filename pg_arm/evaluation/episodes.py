@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm.evaluation.evaluator import Examiner, Record
+from pg_arm.evaluation.evaluator import Evaluator, Rollout
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.inputs import ANGLE_TOLERANCE
 from pg_arm_deploy.limiter import Limits
@@ -28,7 +28,7 @@ KINDS = (
 )
 
 
-class Verdicts(NamedTuple):
+class EpisodeResults(NamedTuple):
     """A row an episode.
 
     Attributes:
@@ -48,34 +48,34 @@ class Verdicts(NamedTuple):
     goal: Array
 
     @classmethod
-    def joined(cls, batches: list["Verdicts"], count: int) -> "Verdicts":
+    def joined(cls, batches: list["EpisodeResults"], count: int) -> "EpisodeResults":
         return cls(*(np.concatenate(column)[:count] for column in zip(*batches, strict=True)))
 
 
-def judged(record: Record, examiner: Examiner) -> Verdicts:
-    hz, limits = examiner.controller.control_hz, examiner.controller.limits
+def judged(record: Rollout, evaluator: Evaluator) -> EpisodeResults:
+    hz, limits = evaluator.controller.control_hz, evaluator.controller.limits
     broke = breaks_limits(record.reading[0], record.command, limits, hz)
-    miss = np.maximum(record.error / examiner.tolerance, record.angle / ANGLE_TOLERANCE)
+    miss = np.maximum(record.error / evaluator.tolerance, record.angle / ANGLE_TOLERANCE)
     still = np.ptp(record.command[-hz:], axis=0).max(axis=1) <= MAX_TREMOR
     room = np.minimum(record.command[-1] - limits.lower, limits.upper - record.command[-1])
     signs = [
         record.collided.any(axis=0),
         broke,
-        (miss[-hz:].max(axis=0) <= 1) & (still | examiner.task.moving),
+        (miss[-hz:].max(axis=0) <= 1) & (still | evaluator.task.moving),
         (miss[-1] < STILL_CLOSING * miss[-hz]) & (miss[-hz] > 1),
         record.gap[-hz:].min(axis=0) < GUARD_ROOM / 2,
         np.any(room < AT_LIMIT * (limits.upper - limits.lower), axis=1),
         miss[-hz:].max(axis=0) < NEAR_MISS,
     ]
     last_outside = ((miss > 1) * np.arange(1, len(miss) + 1)[:, None]).max(axis=0)
-    return Verdicts(
+    return EpisodeResults(
         kind=np.select(signs, KINDS[:-1], KINDS[-1]),
         broke_limits=broke,
         error=record.error[-hz:].max(axis=0),
         angle=record.angle[-hz:].max(axis=0),
         settled=(last_outside + 1) / hz,
         vetoes=record.vetoed[PATIENCE:].mean(axis=0),
-        goal=examiner.task.goal_at(record.cases, np.zeros(1))["goal_position"],
+        goal=evaluator.task.goal_at(record.cases, np.zeros(1))["goal_position"],
     )
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Any
 
-from pg_arm.evaluation.evaluator import Examiner
+from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.gym import GymScore, score_gym_policy
 from pg_arm.evaluation.score import Score, examined
-from pg_arm.evaluation.settings import Trial
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm.runs.stored_arm import arm_of
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.checks import require
@@ -19,7 +19,7 @@ from pg_arm_envs.parallel.blas import one_blas_thread
 @one_blas_thread
 def evaluate(
     policy: str | Path,
-    episodes: int = Trial.episodes,
+    episodes: int = EvalSettings.episodes,
     *,
     workers: int = 2,
     robot: RobotSettings | None = None,
@@ -33,21 +33,21 @@ def evaluate(
     Args:
         robot: Refuse a policy that was made for another arm than this.
         report: Also write the acceptance report, to this .html file.
-        trial: The other fields of `Trial`, such as `seed` and `delay_ms`.
+        trial: The other fields of `EvalSettings`, such as `seed` and `delay_ms`.
     """
-    asked, file = Trial(episodes=episodes, **trial), PolicyFile(policy)
+    asked, file = EvalSettings(episodes=episodes, **trial), PolicyFile(policy)
     require(workers >= 1, "workers", workers, "1 or more")
     if "env" in file.metadata:
-        given = Trial(episodes=episodes, seed=asked.seed) == asked and not report
+        given = EvalSettings(episodes=episodes, seed=asked.seed) == asked and not report
         require(
             given, "The policy's environment", file.metadata["env"], "an arm, for these options"
         )
         return score_gym_policy(file, episodes, asked.seed)
     page = require_writable(report, ".html") if report else None
-    examiner = Examiner.of(Controller(file), arm_of(file, robot), asked, workers)
-    verdicts = examined(examiner)
+    evaluator = Evaluator.of(Controller(file), arm_of(file, robot), asked, workers)
+    verdicts = examined(evaluator)
     if page:
         from pg_arm.evaluation.report import write_report  # Only this needs matplotlib.
 
-        write_report(page, str(policy), examiner, verdicts)
-    return Score.of(verdicts, examiner.tolerance)
+        write_report(page, str(policy), evaluator, verdicts)
+    return Score.of(verdicts, evaluator.tolerance)

@@ -8,21 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm.evaluation.settings import Trial
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.controller import Controller
-from pg_arm_envs.env.closed_loop import Playback, Steering, task_of
-from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.env.closed_loop import ClosedLoop, ControllerLike, task_of
+from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import Disturbances
-from pg_arm_envs.tasks.protocol import Cases, Task
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task
 
 EPISODE_SECONDS = 6
 BATCH = 128
 EVALUATION_STREAM = 1  # keeps these episodes apart from those that the same seed trained on
 
 
-class Record(NamedTuple):
+class Rollout(NamedTuple):
     """A batch of episodes; all but `cases` is laid out (ticks, episodes, …).
 
     Attributes:
@@ -30,7 +30,7 @@ class Record(NamedTuple):
         gap: The least room that the guard saw [m].
     """
 
-    cases: Cases
+    cases: EpisodeSpecs
     reading: Array
     command: Array
     position: Array
@@ -42,17 +42,19 @@ class Record(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Examiner:
+class Evaluator:
     """Batch `n` of a trial depends on the trial and on `n` alone, so it can be played again."""
 
     controller: Controller
     arm: Arm
     task: Task
-    trial: Trial
+    trial: EvalSettings
     workers: int
 
     @classmethod
-    def of(cls, controller: Controller, arm: Arm, trial: Trial, workers: int = 1) -> "Examiner":
+    def of(
+        cls, controller: Controller, arm: Arm, trial: EvalSettings, workers: int = 1
+    ) -> "Evaluator":
         return cls(controller, arm, task_of(controller, arm), trial, workers)
 
     @property
@@ -68,8 +70,8 @@ class Examiner:
         return math.ceil(self.trial.episodes / self.batches)
 
     def records(
-        self, steering: Steering | None = None, only: int | None = None
-    ) -> Iterator[Record]:
+        self, steering: ControllerLike | None = None, only: int | None = None
+    ) -> Iterator[Rollout]:
         """Each batch, or `only` one; by default under the file. The last may hold spares."""
         trial, controller = self.trial, self.controller
         disturbances = trial.disturbances()
@@ -78,24 +80,26 @@ class Examiner:
         steering, spheres = steering or controller, controller.max_obstacles
         simulation = (self.batch_size, disturbances, self.workers, trial.simulator)
         with (
-            contextlib.closing(Draws(self.arm, self.task, spheres, trial.span)) as draws,
-            contextlib.closing(Playback(steering, self.arm, *simulation)) as playback,
+            contextlib.closing(EpisodeSampler(self.arm, self.task, spheres, trial.span)) as sampler,
+            contextlib.closing(ClosedLoop(steering, self.arm, *simulation)) as closed_loop,
         ):
             for batch in range(self.batches) if only is None else [only]:
                 rng = np.random.default_rng([trial.seed, EVALUATION_STREAM, batch])
-                cases = draws.fresh(rng, self.batch_size)
-                playback.begin(cases["start"], rng)
-                yield self._played(playback, steering, cases)
+                cases = sampler.fresh(rng, self.batch_size)
+                closed_loop.begin(cases["start"], rng)
+                yield self._played(closed_loop, steering, cases)
 
-    def _played(self, playback: Playback, steering: Steering, cases: Cases) -> Record:
+    def _played(
+        self, closed_loop: ClosedLoop, steering: ControllerLike, cases: EpisodeSpecs
+    ) -> Rollout:
         hz, rows = self.controller.control_hz, []
         goal = self.task.goal_at(cases, np.zeros(1))
         for ticks in range(1, EPISODE_SECONDS * hz + 1):
-            tick = playback.tick(goal)
+            tick = closed_loop.tick(goal)
             goal = self.task.goal_at(cases, np.full(1, ticks / hz))
             error, angle = self.task.miss(
-                self.task.kinematics.posture(float32(tick.position)), goal
+                self.task.kinematics.forward(float32(tick.position)), goal
             )
             signals = steering.signals
             rows.append((*tick, error[:, 0], angle[:, 0], signals.vetoed > 0, signals.gap.copy()))
-        return Record(cases, *map(np.array, zip(*rows, strict=True)))
+        return Rollout(cases, *map(np.array, zip(*rows, strict=True)))

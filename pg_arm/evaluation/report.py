@@ -15,10 +15,10 @@ import numpy as np
 
 from pg_arm.evaluation import charts
 from pg_arm.evaluation.baseline import LeastSquares
-from pg_arm.evaluation.episodes import KINDS, Verdicts
-from pg_arm.evaluation.evaluator import Examiner, Record
+from pg_arm.evaluation.episodes import KINDS, EpisodeResults
+from pg_arm.evaluation.evaluator import Evaluator, Rollout
 from pg_arm.evaluation.score import Score, examined
-from pg_arm.evaluation.settings import Trial
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.files import write_file
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.loop.report import milliseconds, percentiles_in_words
@@ -32,17 +32,17 @@ LISTED_FAILURES = 20  # of each kind
 TIMED_EPISODES = 10
 
 
-def write_report(path: Path, policy: str, examiner: Examiner, verdicts: Verdicts) -> None:
+def write_report(path: Path, policy: str, evaluator: Evaluator, verdicts: EpisodeResults) -> None:
     """`policy` is the name by which the replay commands call the file."""
     controller, trial, about = (
-        examiner.controller,
-        examiner.trial,
-        examiner.controller.file.metadata,
+        evaluator.controller,
+        evaluator.trial,
+        evaluator.controller.file.metadata,
     )
-    baseline = examined(examiner, LeastSquares(controller, examiner.arm))
-    score, rival = (Score.of(each, examiner.tolerance) for each in (verdicts, baseline))
-    (record,) = examiner.records(only=0)
-    sweeps = _sweeps(examiner)
+    baseline = examined(evaluator, LeastSquares(controller, evaluator.arm))
+    score, rival = (Score.of(each, evaluator.tolerance) for each in (verdicts, baseline))
+    (record,) = evaluator.records(only=0)
+    sweeps = _sweeps(evaluator)
     facts = {
         "File": f"{controller.file.path.name}, SHA-256 {controller.file.digest[:16]}…",
         "Training": f"{about['algo']}, seed {about['seed']}, {about['steps']:,} steps",
@@ -62,8 +62,8 @@ def write_report(path: Path, policy: str, examiner: Examiner, verdicts: Verdicts
         facts=_table([], facts.items()),
         scores=_table(["", "this policy", "damped least squares"], _compared(score, rival)),
         workspace=charts.workspace(verdicts),
-        failures=_failures(policy, examiner, verdicts),
-        motion=charts.motion(record, controller.limits, controller.control_hz, examiner.tolerance),
+        failures=_failures(policy, evaluator, verdicts),
+        motion=charts.motion(record, controller.limits, controller.control_hz, evaluator.tolerance),
         sweeps=charts.sweeps(sweeps),
         swept_episodes=min(SWEPT_EPISODES, trial.episodes),
         sweep_table=_table(
@@ -74,26 +74,26 @@ def write_report(path: Path, policy: str, examiner: Examiner, verdicts: Verdicts
                 for value, s in scores.items()
             ],
         ),
-        latency=escape(percentiles_in_words(_latency(examiner, record))),
+        latency=escape(percentiles_in_words(_latency(evaluator, record))),
         tick_ms=f"{1e3 / controller.control_hz:.1f}",
     )
     write_file(path, text.encode("utf-8", "replace"))
 
 
-def _sweeps(examiner: Examiner) -> dict[str, dict[float, Score]]:
+def _sweeps(evaluator: Evaluator) -> dict[str, dict[float, Score]]:
     """Payloads are in units of the spare one that the limits allow for."""
 
     @functools.cache
-    def scored(trial: Trial) -> Score:
-        swept = dataclasses.replace(examiner, trial=trial)
+    def scored(trial: EvalSettings) -> Score:
+        swept = dataclasses.replace(evaluator, trial=trial)
         return Score.of(examined(swept), swept.tolerance)
 
-    episodes = min(SWEPT_EPISODES, examiner.trial.episodes)
-    base: dict[str, Any] = vars(examiner.trial) | {"episodes": episodes, "as_trained": False}
-    unit = examiner.arm.spare_payload or 0.1
+    episodes = min(SWEPT_EPISODES, evaluator.trial.episodes)
+    base: dict[str, Any] = vars(evaluator.trial) | {"episodes": episodes, "as_trained": False}
+    unit = evaluator.arm.spare_payload or 0.1
     sweeps = SWEEPS | {"payload": [unit * share for share in SWEPT_PAYLOADS]}
     return {
-        name: {value: scored(Trial(**{**base, name: value})) for value in values}
+        name: {value: scored(EvalSettings(**{**base, name: value})) for value in values}
         for name, values in sweeps.items()
     }
 
@@ -114,15 +114,15 @@ def _success(score: Score) -> str:
     return "{:.1%} ({:.1%} to {:.1%})".format(score.success, *score.success_interval)
 
 
-def _failures(policy: str, examiner: Examiner, verdicts: Verdicts) -> str:
+def _failures(policy: str, evaluator: Evaluator, verdicts: EpisodeResults) -> str:
     sections = []
     for kind in (kind for kind in KINDS if kind != "success" and kind in verdicts.kind):
-        episodes = np.flatnonzero(verdicts.kind == kind)
+        episodes, flags = np.flatnonzero(verdicts.kind == kind), evaluator.trial.flags()
         rows = [
             (
                 str(episode),
                 f"{1e3 * verdicts.error[episode]:.1f}",
-                f"pg-arm play {_word(policy)} --episode {episode} {examiner.trial.flags()}".strip(),
+                f"pg-arm play {_word(policy)} --episode {episode} {flags}".strip(),
             )
             for episode in episodes[:LISTED_FAILURES]
         ]
@@ -132,13 +132,13 @@ def _failures(policy: str, examiner: Examiner, verdicts: Verdicts) -> str:
     return "".join(sections) or "<p>No episode failed.</p>"
 
 
-def _latency(examiner: Examiner, record: Record) -> dict[str, float]:
-    controller, seconds = Controller(examiner.controller.file), []
-    for episode in range(min(TIMED_EPISODES, examiner.batch_size)):
+def _latency(evaluator: Evaluator, record: Rollout) -> dict[str, float]:
+    controller, seconds = Controller(evaluator.controller.file), []
+    for episode in range(min(TIMED_EPISODES, evaluator.batch_size)):
         controller.reset()
         case = rows_of(record.cases, slice(episode, episode + 1))
         for tick, reading in enumerate(record.reading[:, episode]):
-            goal = examiner.task.goal_at(case, np.full(1, tick / controller.control_hz))
+            goal = evaluator.task.goal_at(case, np.full(1, tick / controller.control_hz))
             began = time.perf_counter()
             controller.step(reading, **goal)
             seconds.append(time.perf_counter() - began)

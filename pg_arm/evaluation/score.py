@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pg_arm.evaluation.episodes import KINDS, Verdicts, judged
-from pg_arm.evaluation.evaluator import Examiner
+from pg_arm.evaluation.episodes import KINDS, EpisodeResults, judged
+from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.intervals import wilson_interval
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.loop.report import percentiles_in_words
-from pg_arm_envs.env.closed_loop import Steering
+from pg_arm_envs.env.closed_loop import ControllerLike
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Score:
     settling_seconds: dict[str, float]
 
     @classmethod
-    def of(cls, verdicts: Verdicts, tolerance: float) -> "Score":
+    def of(cls, verdicts: EpisodeResults, tolerance: float) -> "Score":
         won = verdicts.kind == "success"
         counts = {kind: int(np.sum(verdicts.kind == kind)) for kind in KINDS if kind != "success"}
         return cls(
@@ -89,9 +89,9 @@ class Score:
         ])  # fmt: skip
 
 
-def examined(examiner: Examiner, steering: Steering | None = None) -> Verdicts:
-    batches = [judged(record, examiner) for record in examiner.records(steering)]
-    return Verdicts.joined(batches, examiner.trial.episodes)
+def examined(evaluator: Evaluator, steering: ControllerLike | None = None) -> EpisodeResults:
+    batches = [judged(record, evaluator) for record in evaluator.records(steering)]
+    return EpisodeResults.joined(batches, evaluator.trial.episodes)
 
 
 def _percentiles(values: Array) -> dict[str, float]:

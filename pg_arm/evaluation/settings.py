@@ -12,7 +12,7 @@ MAX_EPISODES = 1_000_000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Trial:
+class EvalSettings:
     """Which episodes are played, and under what conditions."""
 
     episodes: int = 500
@@ -52,7 +52,7 @@ class Trial:
     def flags(self) -> str:
         """As they would be typed, without the defaults."""
         words = []
-        for field in dataclasses.fields(Trial):
+        for field in dataclasses.fields(EvalSettings):
             if (value := getattr(self, field.name)) != field.default:
                 words += [f"--{field.name.replace('_', '-')}", *[str(value)] * (value is not True)]
         return shlex.join(words)

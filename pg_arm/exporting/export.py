@@ -10,23 +10,23 @@ import torch
 
 from pg_arm.exporting.graphs import ArmGraph, Deployed, GymGraph
 from pg_arm.learning.method import choose_method
-from pg_arm.learning.normalise import Moments
+from pg_arm.learning.normalise import RunningMeanStd
 from pg_arm.runs.checkpoint import Checkpoint
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.runner import repeatable
 from pg_arm.runs.stored_arm import ARM_KEY, read_arm
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.protocol import Spaces
-from pg_arm.vec_env.spaces import Coding
+from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import LIMIT_KEYS, OUTPUTS, Controller, Signals
 from pg_arm_deploy.export import export_module
 from pg_arm_deploy.policy_file import PolicyFile
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.control.stall import Patience
-from pg_arm_envs.env.closed_loop import Playback
-from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.control.stall import StallDetector
+from pg_arm_envs.env.closed_loop import ClosedLoop
+from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
 
 CHECK_EPISODES, CHECK_TICKS = 16, 20
@@ -49,10 +49,10 @@ def export(run: str | Path, out: str | Path | None = None) -> Path:
     with repeatable(settings.seed), torch.no_grad():
         learner = method.learner(spaces)
         checkpoint.restore(learner)
-        seen = Moments(**collector["observations_seen"])
-        actor = Deployed(learner.actor, seen.scaler() if method.settings.normalise else None)
+        seen = RunningMeanStd(**collector["observations_seen"])
+        actor = Deployed(learner.actor, seen.normaliser() if method.settings.normalise else None)
         if settings.env:
-            coding = Coding(**collector["problem"]["coding"], spaces=spaces)
+            coding = SpaceAdapter(**collector["problem"]["coding"], spaces=spaces)
             metadata |= {"task": "gymnasium", "env": settings.env}
             _export_gym(GymGraph(actor, coding), _observations(coding, seen), metadata, path)
         else:
@@ -64,7 +64,7 @@ def export_arm(
     actor: torch.nn.Module, arm: Arm, settings: TrainSettings, metadata: dict[str, Any], path: Path
 ) -> None:
     law = ControlLaw.of(arm, settings.task, settings.sim)
-    graph = ArmGraph(actor, law, Patience.of(arm, settings.sim.control_hz, law.task.tolerance))
+    graph = ArmGraph(actor, law, StallDetector.of(arm, settings.sim.control_hz, law.task.tolerance))
     example = {name: torch.ones(2, *shape) for name, shape in graph.input_shapes.items()}
     example["state"] *= 0
     limits = dict(zip(LIMIT_KEYS, (v.tolist() for v in vars(arm.limits).values()), strict=True))
@@ -80,22 +80,22 @@ def export_arm(
         "guard": settings.sim.guard,
         "disturbances": vars(settings.sim.disturbances.for_payload(arm.spare_payload)),
     }  # fmt: skip
-    with contextlib.closing(Draws(arm, law.task, settings.sim.max_obstacles)) as draws:
-        check = partial(_check_in_closed_loop, graph, draws)
+    with contextlib.closing(EpisodeSampler(arm, law.task, settings.sim.max_obstacles)) as sampler:
+        check = partial(_check_in_closed_loop, graph, sampler)
         export_module(graph, example, OUTPUTS, metadata, path, check, {ARM_KEY: arm.to_json()})
 
 
-def _check_in_closed_loop(graph: ArmGraph, draws: Draws, file: PolicyFile) -> None:
+def _check_in_closed_loop(graph: ArmGraph, sampler: EpisodeSampler, file: PolicyFile) -> None:
     """Drive PyBullet arms with the file, and ask torch what it would have done at each tick."""
     controller, rng = Controller(file), np.random.default_rng(0)
-    cases = draws.fresh(rng, CHECK_EPISODES)
+    cases = sampler.fresh(rng, CHECK_EPISODES)
     state = np.zeros((CHECK_EPISODES, *graph.input_shapes["state"]))
     given, exported, signals = [], [], len(Signals._fields)
-    with contextlib.closing(Playback(controller, draws.arm, CHECK_EPISODES)) as playback:
-        playback.begin(cases["start"], rng)
+    with contextlib.closing(ClosedLoop(controller, sampler.arm, CHECK_EPISODES)) as closed_loop:
+        closed_loop.begin(cases["start"], rng)
         for ticks in range(CHECK_TICKS):
-            goal = draws.task.goal_at(cases, np.full(1, ticks / controller.control_hz))
-            tick = playback.tick(goal)
+            goal = sampler.task.goal_at(cases, np.full(1, ticks / controller.control_hz))
+            tick = closed_loop.tick(goal)
             given.append([tick.reading, *goal.values(), state])
             state = np.asarray(controller.state)
             exported.append(np.hstack([tick.command, state[:, :signals]]))
@@ -114,7 +114,7 @@ def _export_gym(graph: GymGraph, observations: Array, metadata: dict[str, Any], 
     export_module(graph, example, ["action"], metadata, path, check)
 
 
-def _observations(coding: Coding, seen: Moments) -> Array:
+def _observations(coding: SpaceAdapter, seen: RunningMeanStd) -> Array:
     """Plausible observations to check a file on."""
     rng = np.random.default_rng(0)
     if coding.states is not None:

@@ -12,7 +12,7 @@ from pg_arm.learning.collector import Transitions
 from pg_arm.learning.networks import Mlp
 
 
-class Judged(NamedTuple):
+class AdvantageBatch(NamedTuple):
     """A flat rollout with standardised advantages, and the critic's targets."""
 
     observation: Tensor
@@ -44,7 +44,7 @@ def generalised_advantages(
 
 
 @torch.no_grad()
-def judge(steps: Transitions, critic: Mlp, gae_lambda: float) -> Judged:
+def compute_advantages(steps: Transitions, critic: Mlp, gae_lambda: float) -> AdvantageBatch:
     value = critic.forward(steps.observation)[..., 0]
     # Within an episode, a step's next observation is the following step's own.
     next_value, unseen = value.roll(-1, 0), steps.ended.clone()
@@ -53,10 +53,10 @@ def judge(steps: Transitions, critic: Mlp, gae_lambda: float) -> Judged:
     advantage = generalised_advantages(steps, value, next_value, gae_lambda).flatten()
     target = advantage + value.flatten()
     explained = 1 - float(np.var(advantage.numpy()) / (np.var(target.numpy()) + 1e-12))
-    centred = advantage - distributed.averaged(advantage.mean())
-    standardised = centred / (distributed.averaged(centred.square().mean()).sqrt() + 1e-8)
+    centred = advantage - distributed.all_reduce_mean(advantage.mean())
+    standardised = centred / (distributed.all_reduce_mean(centred.square().mean()).sqrt() + 1e-8)
     observation, action = steps.observation.flatten(0, 1), steps.action.flatten(0, 1)
-    return Judged(observation, action, standardised, target, explained)
+    return AdvantageBatch(observation, action, standardised, target, explained)
 
 
 def value_loss(critic: Mlp, observation: Tensor, target: Tensor) -> Tensor:

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from pg_arm.learning import distributed
-from pg_arm.learning.normalise import Moments
-from pg_arm.vec_env.protocol import Problem
+from pg_arm.learning.normalise import RunningMeanStd
+from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
 
@@ -57,13 +57,13 @@ class Collector:
         finished: One row of scores an episode, for the runner to take.
     """
 
-    def __init__(self, problem: Problem, discount: float, normalise: bool, seed: int) -> None:
+    def __init__(self, problem: VecEnv, discount: float, normalise: bool, seed: int) -> None:
         self.problem, self._discount, self._normalise = problem, discount, normalise
         self._rng = np.random.default_rng([seed, distributed.rank()])
         self.steps = 0
         self.finished: list[dict[str, float]] = []
-        self._seen = Moments.empty((problem.spaces.observations,))
-        self._returns_seen = Moments.empty(())
+        self._seen = RunningMeanStd.empty((problem.spaces.observations,))
+        self._returns_seen = RunningMeanStd.empty(())
         self.restart()
 
     def restart(self) -> None:
@@ -94,9 +94,9 @@ class Collector:
         before = self._totals()
         yield
         gains = [now - then for now, then in zip(self._totals(), before, strict=True)]
-        all_gains, finished = zip(*distributed.everyones((gains, self.finished)), strict=True)
+        all_gains, finished = zip(*distributed.all_gather((gains, self.finished)), strict=True)
         self.steps, *sums = map(sum, zip(before, *all_gains, strict=True))
-        self._seen, self._returns_seen = (Moments.from_sums(np.array(each)) for each in sums)
+        self._seen, self._returns_seen = (RunningMeanStd.from_sums(np.array(each)) for each in sums)
         self.finished = [row for rows in finished for row in rows]
 
     def snapshot(self) -> dict[str, Any]:
@@ -112,8 +112,8 @@ class Collector:
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         self.steps, self._rng.bit_generator.state = snapshot["steps"], snapshot["rng"]
-        self._seen = Moments(**snapshot["observations_seen"])
-        self._returns_seen = Moments(**snapshot["returns_seen"])
+        self._seen = RunningMeanStd(**snapshot["observations_seen"])
+        self._returns_seen = RunningMeanStd(**snapshot["returns_seen"])
         self._observation = snapshot["observation"]
         self._return, self._discounted_return = snapshot["returns"]
         self.problem.restore(snapshot["problem"])
@@ -126,7 +126,7 @@ class Collector:
         _require_finite("the environment's observation", observation)
         if self._normalise:
             self._seen.add(observation)
-            observation = (scale := self._seen.scaler())(observation)
+            observation = (scale := self._seen.normaliser())(observation)
         with torch.no_grad():
             action = act(torch.from_numpy(observation)).numpy()
         _require_finite("the policy's action", action)

@@ -36,7 +36,7 @@ def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
-def averaged(values: Tensor) -> Tensor:
+def all_reduce_mean(values: Tensor) -> Tensor:
     """The mean over the ranks, in place."""
     if count() > 1:
         with _connection():
@@ -45,7 +45,7 @@ def averaged(values: Tensor) -> Tensor:
     return values
 
 
-def everyones(value: Value) -> list[Value]:
+def all_gather(value: Value) -> list[Value]:
     values: list[Any] = count() * [value]
     if count() > 1:
         with _connection():
@@ -53,9 +53,9 @@ def everyones(value: Value) -> list[Value]:
     return values
 
 
-def leaders(find: Callable[[], Value]) -> Value:
+def broadcast(find: Callable[[], Value]) -> Value:
     """What rank 0 finds. Only that one needs the run's folder and the robot's files."""
-    return everyones(find() if rank() == 0 else None)[0]  # type: ignore[return-value]
+    return all_gather(find() if rank() == 0 else None)[0]  # type: ignore[return-value]
 
 
 @contextlib.contextmanager

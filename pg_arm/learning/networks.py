@@ -37,7 +37,7 @@ class Mlp(nn.Module):
         return last.forward(values)
 
 
-class ActionValues(nn.Module):
+class QEnsemble(nn.Module):
     """`count` critics Q(s, a) of continuous actions, computed as one batched product."""
 
     def __init__(self, observations: int, actions: int, hidden: Sequence[int], count: int) -> None:
@@ -77,7 +77,7 @@ class Target(nn.Module):
         torch._foreach_lerp_(self._own, self._leading, self._rate)
 
 
-class Descent:
+class Optimiser:
     """Adam on some parameters. Other parameters in a loss are left alone, and cost no gradient.
 
     It calls Adam's function: torch's class would import its compiler, which takes two seconds.
@@ -100,7 +100,7 @@ class Descent:
     def step(self, loss: Tensor) -> float:
         """One step down `loss`, or down its mean over the ranks. Its value is returned."""
         parts = torch.autograd.grad(loss, self._parameters)
-        gradient = distributed.averaged(torch.cat([part.reshape(-1) for part in parts]))
+        gradient = distributed.all_reduce_mean(torch.cat([part.reshape(-1) for part in parts]))
         if self._max_norm and (norm := float(gradient.norm())) > self._max_norm:
             gradient *= self._max_norm / norm
         means, squares = self._moments

@@ -10,7 +10,7 @@ MAX_DEVIATIONS = 10.0
 
 
 @dataclass
-class Moments:
+class RunningMeanStd:
     """The running mean and variance of a stream of batches."""
 
     count: Array
@@ -18,7 +18,7 @@ class Moments:
     variance: Array
 
     @classmethod
-    def empty(cls, shape: tuple[int, ...]) -> "Moments":
+    def empty(cls, shape: tuple[int, ...]) -> "RunningMeanStd":
         return cls(np.array(1e-4), np.zeros(shape), np.ones(shape))
 
     def add(self, batch: Array) -> None:
@@ -33,16 +33,16 @@ class Moments:
         return self.count * np.stack([0 * self.mean + 1, self.mean, self.variance + self.mean**2])
 
     @classmethod
-    def from_sums(cls, sums: Array) -> "Moments":
+    def from_sums(cls, sums: Array) -> "RunningMeanStd":
         count, mean = np.asarray(sums[0].max()), np.asarray(sums[1] / sums[0])
         return cls(count, mean, np.asarray(np.maximum(sums[2] / count - mean**2, 0)))
 
-    def scaler(self) -> "Scaler":
-        return Scaler(float32(self.mean), float32(1 / np.sqrt(self.variance + 1e-8)))
+    def normaliser(self) -> "Normaliser":
+        return Normaliser(float32(self.mean), float32(1 / np.sqrt(self.variance + 1e-8)))
 
 
 @dataclass(frozen=True)
-class Scaler:
+class Normaliser:
     """Standardises and clips, both in training and in the exported file."""
 
     mean: Tensor

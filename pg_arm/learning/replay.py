@@ -27,7 +27,7 @@ class ReplaySettings(Common):
     target_rate: float = 0.01
 
 
-class Replay:
+class ReplayBuffer:
     """A ring of the latest transitions, and the cycle of adding to it and learning from it.
 
     Attributes:
@@ -43,7 +43,7 @@ class Replay:
         holds = added_at_once <= settings.buffer <= most
         require(holds, "tuning.buffer", settings.buffer, f"from {added_at_once:,} to {most:,} here")
 
-    def practise(
+    def collect_and_update(
         self, collector: Collector, explore: Act, update: Callable[[Transitions], dict[str, float]]
     ) -> dict[str, float]:
         """Add a rollout, then `update` on random batches; return its mean figures."""

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from pg_arm.learning.advantages import judge, value_loss
+from pg_arm.learning.advantages import compute_advantages, value_loss
 from pg_arm.learning.estimators import policy_gradient_loss
 from pg_arm.learning.method import Common, Iteration
-from pg_arm.learning.networks import Descent, Mlp
+from pg_arm.learning.networks import Mlp, Optimiser
 from pg_arm.learning.policies import GaussianPolicy, stochastic_policy
 from pg_arm.vec_env.protocol import Spaces
 
@@ -33,13 +33,15 @@ class Learner:
         self.settings = settings
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = Mlp(spaces.observations, settings.hidden, 1)
-        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate, max_norm=1.0)
-        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+        self.actor_descent = Optimiser(
+            self.actor.parameters(), settings.learning_rate, max_norm=1.0
+        )
+        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         settings = self.settings
         steps = iteration.collector.rollout(self.actor.sample, settings.rollout)
-        observation, action, advantage, target, explained = judge(
+        observation, action, advantage, target, explained = compute_advantages(
             steps, self.critic, settings.gae_lambda
         )
         loss = policy_gradient_loss(self.actor.log_probability(observation, action), advantage)

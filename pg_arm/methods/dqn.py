@@ -9,8 +9,8 @@ from torch import Tensor, nn
 from pg_arm.learning.action_values import discrete_td_loss
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Iteration
-from pg_arm.learning.networks import Descent, Mlp, Target
-from pg_arm.learning.replay import Replay, ReplaySettings
+from pg_arm.learning.networks import Mlp, Optimiser, Target
+from pg_arm.learning.replay import ReplayBuffer, ReplaySettings
 from pg_arm.vec_env.protocol import Spaces
 
 REFUSES = {
@@ -46,16 +46,16 @@ class Learner:
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         self.settings, self.replay, self._actions = (
             settings,
-            Replay(spaces, settings),
+            ReplayBuffer(spaces, settings),
             spaces.actions,
         )
         self.actor = Greedy(spaces, settings.hidden)
         self.target = Target(self.actor.values, settings.target_rate)
-        self.descent = Descent(self.actor.parameters(), settings.learning_rate, max_norm=10.0)
+        self.descent = Optimiser(self.actor.parameters(), settings.learning_rate, max_norm=10.0)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         epsilon = max(1 - iteration.progress / EXPLORING_SHARE, self.settings.noise)
-        return self.replay.practise(
+        return self.replay.collect_and_update(
             iteration.collector, partial(self._explore, epsilon), self._update
         )
 

@@ -10,10 +10,10 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from pg_arm.learning.advantages import Judged, judge, value_loss
+from pg_arm.learning.advantages import AdvantageBatch, compute_advantages, value_loss
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Common, Iteration
-from pg_arm.learning.networks import Descent, Mlp
+from pg_arm.learning.networks import Mlp, Optimiser
 from pg_arm.learning.policies import stochastic_policy
 from pg_arm.vec_env.protocol import Spaces
 
@@ -55,15 +55,17 @@ class Learner:
         self.settings = settings
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = Mlp(spaces.observations, settings.hidden, 1)
-        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate, max_norm=1.0)
-        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+        self.actor_descent = Optimiser(
+            self.actor.parameters(), settings.learning_rate, max_norm=1.0
+        )
+        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         settings = self.settings
         steps = iteration.collector.rollout(self.actor.sample, settings.rollout)
         helper = iteration.helper if settings.batch >= THREADED_BATCH else None
         old = _begun(helper, partial(self._log_probability, steps.flat()))
-        rollout = judge(steps, self.critic, settings.gae_lambda)
+        rollout = compute_advantages(steps, self.critic, settings.gae_lambda)
         orders = [torch.randperm(len(rollout.action)) for _ in range(settings.epochs)]
         batches = [rows for order in orders for rows in order.split(settings.batch)]
 
@@ -79,7 +81,7 @@ class Learner:
         return self.actor.log_probability(steps.observation, steps.action)
 
     def _improve_actor(
-        self, rollout: Judged, old: Tensor, batches: list[Tensor]
+        self, rollout: AdvantageBatch, old: Tensor, batches: list[Tensor]
     ) -> dict[str, float]:
         settings, losses = self.settings, []
         for rows in batches:
@@ -98,7 +100,7 @@ class Learner:
                 "clip_fraction": ((ratio - 1).abs() > settings.clip).float().mean().item(),
             }
 
-    def _fit_critic(self, rollout: Judged, batches: list[Tensor]) -> float:
+    def _fit_critic(self, rollout: AdvantageBatch, batches: list[Tensor]) -> float:
         observation, target = rollout.observation, rollout.value_target
         losses = (value_loss(self.critic, observation[rows], target[rows]) for rows in batches)
         return fmean(map(self.critic_descent.step, losses))

@@ -9,9 +9,9 @@ from pg_arm.learning.action_values import discrete_td_loss, td_loss, value_of_be
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.estimators import mean_baseline, policy_gradient_loss
 from pg_arm.learning.method import Iteration
-from pg_arm.learning.networks import ActionValues, Descent, Mlp, Target
+from pg_arm.learning.networks import Mlp, Optimiser, QEnsemble, Target
 from pg_arm.learning.policies import GaussianPolicy, SoftmaxPolicy, stochastic_policy
-from pg_arm.learning.replay import Replay, ReplaySettings
+from pg_arm.learning.replay import ReplayBuffer, ReplaySettings
 from pg_arm.settings import Baseline
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.checks import require_one_of
@@ -54,19 +54,19 @@ def sampled_gradient_loss(log_probability: Tensor, values: Tensor, baseline: Bas
 
 class Learner:
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
-        self.settings, self.replay = settings, Replay(spaces, settings)
+        self.settings, self.replay = settings, ReplayBuffer(spaces, settings)
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = (
             Mlp(spaces.observations, settings.hidden, spaces.actions)
             if spaces.discrete
-            else ActionValues(spaces.observations, spaces.actions, settings.hidden, count=1)
+            else QEnsemble(spaces.observations, spaces.actions, settings.hidden, count=1)
         )
         self.target = Target(self.critic, settings.target_rate)
-        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate)
-        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+        self.actor_descent = Optimiser(self.actor.parameters(), settings.learning_rate)
+        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
-        return self.replay.practise(iteration.collector, self.actor.sample, self._update)
+        return self.replay.collect_and_update(iteration.collector, self.actor.sample, self._update)
 
     def _update(self, steps: Transitions) -> dict[str, float]:
         critic_loss = self.critic_descent.step(self._critic_loss(steps))

@@ -15,7 +15,7 @@ from pg_arm.learning.estimators import (
     trajectory_return,
 )
 from pg_arm.learning.method import Common, Iteration
-from pg_arm.learning.networks import Descent, Mlp
+from pg_arm.learning.networks import Mlp, Optimiser
 from pg_arm.learning.policies import stochastic_policy
 from pg_arm.settings import Baseline, Returns
 from pg_arm.vec_env.protocol import Spaces
@@ -41,8 +41,8 @@ class Learner:
         self.settings = settings
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = Mlp(spaces.observations, settings.hidden, 1)
-        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate)
-        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+        self.actor_descent = Optimiser(self.actor.parameters(), settings.learning_rate)
+        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         episodes = iteration.collector.episodes(self.actor.sample)

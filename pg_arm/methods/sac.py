@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from pg_arm.learning.action_values import td_loss
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Iteration
-from pg_arm.learning.networks import ActionValues, Descent, Target
+from pg_arm.learning.networks import Optimiser, QEnsemble, Target
 from pg_arm.learning.policies import SquashedGaussianPolicy
-from pg_arm.learning.replay import Replay, ReplaySettings
+from pg_arm.learning.replay import ReplayBuffer, ReplaySettings
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.checks import require
 
@@ -48,19 +48,19 @@ def temperature_loss(log_temperature: Tensor, entropy: float, wanted_entropy: fl
 
 class Learner:
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
-        self.replay, self._wanted_entropy = Replay(spaces, settings), -float(spaces.actions)
+        self.replay, self._wanted_entropy = ReplayBuffer(spaces, settings), -float(spaces.actions)
         self.actor = SquashedGaussianPolicy(spaces, settings.hidden)
-        self.critic = ActionValues(spaces.observations, spaces.actions, settings.hidden, count=2)
+        self.critic = QEnsemble(spaces.observations, spaces.actions, settings.hidden, count=2)
         self.target = Target(self.critic, settings.target_rate)
         self.temperature = nn.ParameterDict(
             {"log": torch.tensor([math.log(settings.entropy_bonus)])}
         )
         steered = (*self.actor.parameters(), *self.temperature.parameters())
-        self.actor_descent = Descent(steered, settings.learning_rate)
-        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+        self.actor_descent = Optimiser(steered, settings.learning_rate)
+        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
-        return self.replay.practise(iteration.collector, self.actor.sample, self._update)
+        return self.replay.collect_and_update(iteration.collector, self.actor.sample, self._update)
 
     def _update(self, steps: Transitions) -> dict[str, float]:
         log_temperature = self.temperature["log"]

@@ -9,9 +9,9 @@ from torch import Tensor, nn
 from pg_arm.learning.action_values import td_loss
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Iteration
-from pg_arm.learning.networks import ActionValues, Descent, Mlp, Target
+from pg_arm.learning.networks import Mlp, Optimiser, QEnsemble, Target
 from pg_arm.learning.policies import START_SMALL
-from pg_arm.learning.replay import Replay, ReplaySettings
+from pg_arm.learning.replay import ReplayBuffer, ReplaySettings
 from pg_arm.vec_env.protocol import Spaces
 
 REFUSES = {
@@ -44,17 +44,17 @@ def deterministic_gradient_loss(critic: nn.Module, actor: nn.Module, observation
 
 class Learner:
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
-        self.settings, self.replay = settings, Replay(spaces, settings)
+        self.settings, self.replay = settings, ReplayBuffer(spaces, settings)
         sizes = (spaces.observations, spaces.actions, settings.hidden)
         self.actor = nn.Sequential(Mlp(sizes[0], settings.hidden, sizes[1], START_SMALL), nn.Tanh())
-        self.critic = ActionValues(*sizes, settings.critics)
+        self.critic = QEnsemble(*sizes, settings.critics)
         self.target_actor = Target(self.actor, settings.target_rate)
         self.target_critic = Target(self.critic, settings.target_rate)
-        self.actor_descent = Descent(self.actor.parameters(), settings.learning_rate)
-        self.critic_descent = Descent(self.critic.parameters(), settings.learning_rate)
+        self.actor_descent = Optimiser(self.actor.parameters(), settings.learning_rate)
+        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
-        return self.replay.practise(iteration.collector, self._explore, self._update)
+        return self.replay.collect_and_update(iteration.collector, self._explore, self._update)
 
     def _explore(self, observation: Tensor) -> Tensor:
         action: Tensor = self.actor(observation)

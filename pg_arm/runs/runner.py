@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector, Diverged
 from pg_arm.learning.method import Iteration, Method
-from pg_arm.learning.networks import Descent
+from pg_arm.learning.networks import Optimiser
 from pg_arm.runs.checkpoint import Checkpoint, save_checkpoint
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.log import Log, write_rows
 from pg_arm.runs.monitors import Monitor
-from pg_arm.vec_env.protocol import Problem
+from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.checks import require
 
 CHECKPOINT_SECONDS = 5.0
@@ -39,14 +39,14 @@ def repeatable(seed: int) -> Iterator[None]:
 class Runner:
     """Picks up from the folder's checkpoint, if it has one. Use it inside `repeatable`."""
 
-    def __init__(self, method: Method, problem: Problem, folder: RunFolder, seed: int) -> None:
+    def __init__(self, method: Method, problem: VecEnv, folder: RunFolder, seed: int) -> None:
         self._settings, self._folder = method.settings, folder
         self.learner = method.learner(problem.spaces)
         if distributed.rank():  # The ranks begin with the same weights, and then explore apart.
             torch.manual_seed(hash((seed, distributed.rank())))
         self.collector = Collector(problem, self._settings.discount, self._settings.normalise, seed)
         self.log, self.seconds = Log(self._settings.steps), 0.0
-        if checkpoint := distributed.leaders(self._stored):
+        if checkpoint := distributed.broadcast(self._stored):
             stored = checkpoint.progress["ranks"]
             require(
                 distributed.count() == len(stored),
@@ -73,7 +73,7 @@ class Runner:
                     if row := self.log.close_row(self.collector.steps, self.seconds):
                         for monitor in monitors:
                             monitor(row)
-                    if distributed.averaged(torch.tensor(now - saved)) >= CHECKPOINT_SECONDS:
+                    if distributed.all_reduce_mean(torch.tensor(now - saved)) >= CHECKPOINT_SECONDS:
                         self._save()
                         saved = now
             self._save()
@@ -88,7 +88,7 @@ class Runner:
         if self.collector.problem.prepare(progress):
             self.collector.restart()
         for part in vars(self.learner).values():
-            if self._settings.anneal and isinstance(part, Descent):
+            if self._settings.anneal and isinstance(part, Optimiser):
                 part.scale_rate(1 - progress)
         with self.collector.shared():
             figures = self.learner.iterate(Iteration(self.collector, progress, helper))
@@ -105,7 +105,7 @@ class Runner:
 
     def _save(self) -> None:
         own = {"collector": self.collector.snapshot(), "torch_rng": torch.get_rng_state().numpy()}
-        parts = distributed.everyones(own)
+        parts = distributed.all_gather(own)
         if distributed.rank():
             return
         progress = {

@@ -7,18 +7,18 @@ import msgspec
 import numpy as np
 
 from pg_arm.runs.folder import RunFolder
-from pg_arm_assets.description import Surface
+from pg_arm_assets.description import VisualMesh
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import require_format, write_file
 from pg_arm_deploy.policy_file import PolicyFile
-from pg_arm_envs.build.load import load_looks, require_same_arm
+from pg_arm_envs.build.load import load_visuals, require_same_arm
 from pg_arm_envs.model.arm import FORMAT_VERSION, Arm
 
 ARM_KEY = "pg_arm_model"
 
 
-def store_arm(folder: RunFolder, arm: Arm, looks: list[Surface] | None) -> None:
+def store_arm(folder: RunFolder, arm: Arm, looks: list[VisualMesh] | None) -> None:
     """A preset needs no `looks`, as it brings its own."""
     if looks is not None:
         arrays = {
@@ -44,23 +44,23 @@ def arm_of(file: PolicyFile, expected: RobotSettings | None = None) -> Arm:
     return arm
 
 
-def looks_of(file: PolicyFile, arm: Arm) -> list[Surface]:
+def visuals_of(file: PolicyFile, arm: Arm) -> list[VisualMesh]:
     """The maker's meshes if the file lies in its run, and else what the arm itself offers."""
     folder = RunFolder(file.path.parent)
     if not (folder.looks.is_file() and folder.arm.is_file()):
-        return load_looks(arm)
+        return load_visuals(arm)
     if folder.arm.read_bytes() != file.attachments[ARM_KEY].encode():
-        return load_looks(arm)
+        return load_visuals(arm)
     try:
         with np.load(folder.looks) as stored:
             version, count = int(stored["format_version"]), int(stored["count"])
             columns = [
-                [stored[f"{name} {i}"] for name in Surface.__annotations__] for i in range(count)
+                [stored[f"{name} {i}"] for name in VisualMesh.__annotations__] for i in range(count)
             ]
     except Exception as error:  # A damaged archive fails in many ways.
         raise PgArmError(f"{folder.looks} is damaged. Delete it to draw plain shapes.") from error
     require_format(folder.looks, version, FORMAT_VERSION)
-    return [Surface(int(segment), *rest) for segment, *rest in columns]
+    return [VisualMesh(int(segment), *rest) for segment, *rest in columns]
 
 
 def _decoded(text: str | bytes, path: Path) -> Arm:

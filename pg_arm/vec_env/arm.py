@@ -6,13 +6,13 @@ import numpy as np
 
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.env.sharded import EpisodeGroups
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.sharded import ShardedEnv
+from pg_arm_envs.env.step_result import StepResult
 
 COARSE_HZ = 10
 
 
-class ArmProblem:
+class ArmVecEnv:
     """Which way to go is learned sooner in long steps: an episode takes a third as many.
 
     The observation means the same at any rate, so the policy carries over. With the guard on,
@@ -20,23 +20,23 @@ class ArmProblem:
     """
 
     def __init__(
-        self, episodes: EpisodeGroups, coarse_share: float = 0, model_share: float = 0
+        self, episodes: ShardedEnv, coarse_share: float = 0, model_share: float = 0
     ) -> None:
-        self._episodes, self.count, nearby = episodes, episodes.count, episodes.nearby
-        self._coarse_share, self._model_share = coarse_share, model_share * nearby.settings.guard
-        self._coarse_ticks = nearby.settings.control_hz // COARSE_HZ
-        self.spaces = Spaces(nearby.observation_size, len(nearby.arm.home), discrete=False)
+        self._episodes, self.count, local = episodes, episodes.count, episodes.local
+        self._coarse_share, self._model_share = coarse_share, model_share * local.settings.guard
+        self._coarse_ticks = local.settings.control_hz // COARSE_HZ
+        self.spaces = Spaces(local.observation_size, len(local.arm.home), discrete=False)
 
     @property
     def ticks_per_step(self) -> int:
-        return self._episodes.nearby.stride
+        return self._episodes.local.stride
 
     def prepare(self, progress: float) -> bool:
         stride = self._coarse_ticks if progress < self._coarse_share else 1
-        modelled, nearby = progress < self._model_share, self._episodes.nearby
-        changes = (stride, modelled) != (nearby.stride, nearby.plant.physics.modelled)
+        modelled, local = progress < self._model_share, self._episodes.local
+        changes = (stride, modelled) != (local.stride, local.plant.physics.modelled)
         if changes:
-            self._episodes.set_stage(stride, modelled)
+            self._episodes.set_phase(stride, modelled)
         if not modelled:  # Every time, so that a run is the same wherever its checkpoints fall.
             self._episodes.forget_contacts()
         return changes
@@ -44,10 +44,10 @@ class ArmProblem:
     def restart(self, rng: np.random.Generator) -> Array:
         return self._episodes.reset(np.arange(self.count), rng)
 
-    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
         return self._episodes.advance(action, rng)
 
-    def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
+    def scores(self, outcome: StepResult, row: int) -> dict[str, float] | None:
         if "replayed" in outcome.info and outcome.info["replayed"][row]:
             return None
         return {

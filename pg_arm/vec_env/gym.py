@@ -6,10 +6,10 @@ from typing import Any
 import gymnasium
 import numpy as np
 
-from pg_arm.vec_env.spaces import Coding
+from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.step_result import StepResult
 
 MakeEnv = Callable[[], gymnasium.Env[Any, Any]]
 MAX_EPISODE_STEPS = 10_000  # for environments that set no limit of their own
@@ -29,7 +29,7 @@ def env_maker(env: str | MakeEnv) -> MakeEnv:
     return make
 
 
-class GymProblem:
+class GymVecEnv:
     """An environment cannot be saved without pickling it, so a snapshot holds each running
     episode's seed and actions, and restoring plays them again."""
 
@@ -37,7 +37,7 @@ class GymProblem:
 
     def __init__(self, make_env: MakeEnv, count: int) -> None:
         self._envs = [make_env() for _ in range(count)]
-        self.coding = Coding.of(self._envs[0])
+        self.coding = SpaceAdapter.of(self._envs[0])
         self.count, self.spaces = count, self.coding.spaces
         self._seeds = [0] * count
         self._actions: list[list[Any]] = [[] for _ in range(count)]
@@ -50,14 +50,14 @@ class GymProblem:
     def restart(self, rng: np.random.Generator) -> Array:
         return self._renewed(range(self.count), rng)
 
-    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
         results = [self._act(*pair) for pair in enumerate(self.coding.env_action(action))]
         reward, terminated, truncated = np.array(results, float).T
-        outcome = Outcome(self._flat(self._latest), reward, terminated > 0, truncated > 0, {})
+        outcome = StepResult(self._flat(self._latest), reward, terminated > 0, truncated > 0, {})
         ended = np.flatnonzero(terminated + truncated).tolist()
         return outcome, self._renewed(ended, rng) if ended else outcome.observation
 
-    def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
+    def scores(self, outcome: StepResult, row: int) -> dict[str, float] | None:
         info = self._infos[row]
         return {"success": float(info["is_success"])} if "is_success" in info else {}
 

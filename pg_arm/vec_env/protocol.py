@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.step_result import StepResult
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Spaces:
     discrete: bool
 
 
-class Problem(Protocol):
+class VecEnv(Protocol):
     """Environments that each begin a new episode as soon as one ends."""
 
     count: int
@@ -34,10 +34,10 @@ class Problem(Protocol):
     def restart(self, rng: np.random.Generator) -> Array:
         """Begin every episode anew; return the first observations."""
 
-    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
         """What `action` led to, from before any reset, and the observations to go on from."""
 
-    def scores(self, outcome: Outcome, row: int) -> dict[str, float] | None:
+    def scores(self, outcome: StepResult, row: int) -> dict[str, float] | None:
         """What to log of an episode that has just ended; None if it is not a fair sample."""
 
     def snapshot(self) -> dict[str, Any]: ...

@@ -16,7 +16,7 @@ MAX_SIZE = 10_000
 
 
 @dataclass(frozen=True)
-class Coding:
+class SpaceAdapter:
     """Flattens observations and scales actions, both in training and in the exported file.
 
     Attributes:
@@ -33,7 +33,7 @@ class Coding:
     spaces: Spaces
 
     @classmethod
-    def of(cls, env: Env[Any, Any]) -> "Coding":
+    def of(cls, env: Env[Any, Any]) -> "SpaceAdapter":
         seen, done = env.observation_space, env.action_space
         sizes = _size("observation", seen), _size("action", done)
         states = float32(seen.start + np.arange(seen.n)) if isinstance(seen, Discrete) else None

@@ -9,12 +9,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from pg_arm.evaluation.evaluator import Examiner
-from pg_arm.evaluation.settings import Trial
-from pg_arm.runs.stored_arm import arm_of, looks_of
+from pg_arm.evaluation.evaluator import Evaluator
+from pg_arm.evaluation.settings import EvalSettings
+from pg_arm.runs.stored_arm import arm_of, visuals_of
 from pg_arm.settings import TrainSettings
-from pg_arm.watching.sources import Tour, logged_flight, scored_episode
-from pg_arm_assets.description import Surface
+from pg_arm.watching.sources import RandomGoals, logged_flight, scored_episode
+from pg_arm_assets.description import VisualMesh
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require
@@ -24,7 +24,7 @@ from pg_arm_deploy.controller import Controller
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import silenced
 from pg_arm_envs.view.camera import Camera
-from pg_arm_envs.view.render_state import Moment
+from pg_arm_envs.view.render_state import RenderState
 from pg_arm_envs.view.video import ENCODINGS, write_video
 from pg_arm_envs.view.window import Window, require_display
 
@@ -51,12 +51,12 @@ def play(
         robot: The arm to train; with a policy, refuse one that was made for another arm.
         episode: Show this episode of a scoring, in place of a tour of random goals.
         log: Or show what this flight log recorded.
-        trial: That scoring's fields of `Trial`. A tour takes only `seed`.
+        trial: That scoring's fields of `EvalSettings`. A tour takes only `seed`.
     """
-    longest, asked = MAX_VIDEO_SECONDS if video else math.inf, Trial(**trial)
+    longest, asked = MAX_VIDEO_SECONDS if video else math.inf, EvalSettings(**trial)
     seconds = (VIDEO_SECONDS if video else math.inf) if seconds is None else seconds
     require(0 < seconds <= longest, "seconds", seconds, f"above 0, and at most {longest:g}")
-    if episode is None and asked != Trial(seed=asked.seed):
+    if episode is None and asked != EvalSettings(seed=asked.seed):
         raise PgArmError(f"'{asked.flags()}' describes a scoring; name one of its --episode too.")
     if (episode is not None) + bool(log) > bool(policy):
         raise PgArmError("--episode and --log each need a policy, and exclude each other.")
@@ -65,14 +65,16 @@ def play(
         require_display()
     controller = Controller(policy or _quick_policy(robot or RobotSettings()))
     arm, hz = arm_of(controller.file, robot), controller.control_hz
-    looks = looks_of(controller.file, arm)
+    looks = visuals_of(controller.file, arm)
     with contextlib.ExitStack() as stack:
         if episode is not None:
-            show: Iterable[Moment] = scored_episode(Examiner.of(controller, arm, asked, 2), episode)
+            show: Iterable[RenderState] = scored_episode(
+                Evaluator.of(controller, arm, asked, 2), episode
+            )
         elif log:
             show = logged_flight(controller, arm, log)
         else:
-            show = stack.enter_context(contextlib.closing(Tour(controller, arm, asked.seed)))
+            show = stack.enter_context(contextlib.closing(RandomGoals(controller, arm, asked.seed)))
         if path:
             ticks = hz // VIDEO_FPS
             moments = islice(show, math.ceil(seconds * hz))
@@ -88,7 +90,7 @@ def _quick_policy(robot: RobotSettings) -> Path:
 
 
 def _frames(
-    moments: Iterable[Moment], arm: Arm, looks: list[Surface], hz: int, ticks: int
+    moments: Iterable[RenderState], arm: Arm, looks: list[VisualMesh], hz: int, ticks: int
 ) -> Iterator[Array]:
     trail: deque[Array] = deque(maxlen=int(TRAIL_SECONDS * hz))
     with contextlib.closing(Camera(arm, looks)) as camera:
@@ -98,17 +100,19 @@ def _frames(
                 yield camera.picture(moment, list(trail))
 
 
-def _show(show: Iterable[Moment], arm: Arm, looks: list[Surface], hz: int, seconds: float) -> None:
+def _show(
+    show: Iterable[RenderState], arm: Arm, looks: list[VisualMesh], hz: int, seconds: float
+) -> None:
     """A recording's last moment stays on show."""
     moments = iter(show)
     if (moment := next(moments, None)) is None:
         raise PgArmError("There is no tick to show.")
-    sliders_at = moment.goal if isinstance(show, Tour) else None
+    sliders_at = moment.goal if isinstance(show, RandomGoals) else None
     # The window's thread prints whenever the user closes it.
     with silenced(), contextlib.closing(Window(arm, looks, sliders_at)) as window:
         began, ticks = time.monotonic(), 0
         while window.is_open and (now := time.monotonic() - began) < seconds:
-            if isinstance(show, Tour) and (goal := window.moved_goal()):
+            if isinstance(show, RandomGoals) and (goal := window.moved_goal()):
                 show.steer(goal)
             # A slow window skips frames; the arm keeps its true speed.
             while ticks <= now * hz:

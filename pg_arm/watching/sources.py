@@ -6,29 +6,29 @@ from pathlib import Path
 
 import numpy as np
 
-from pg_arm.evaluation.evaluator import Examiner
+from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm_deploy.base.arrays import float32
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.inputs import ANGLE_TOLERANCE
 from pg_arm_deploy.loop.flight_log import flown_ticks
-from pg_arm_envs.env.closed_loop import Playback, task_of
-from pg_arm_envs.env.sampler import Draws, rows_of
+from pg_arm_envs.env.closed_loop import ClosedLoop, task_of
+from pg_arm_envs.env.sampler import EpisodeSampler, rows_of
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import Goal
-from pg_arm_envs.view.render_state import Moment
+from pg_arm_envs.view.render_state import RenderState
 
 GOAL_SECONDS, HOLD_SECONDS = 6.0, 0.7
 
 
-class Tour:
+class RandomGoals:
     """An arm that goes from home to one random goal after another, until it is given one."""
 
     def __init__(self, controller: Controller, arm: Arm, seed: int) -> None:
         self._controller, self._hz = controller, controller.control_hz
         self._task = task_of(controller, arm)
-        self._playback, self._rng = Playback(controller, arm, 1), np.random.default_rng(seed)
-        self._draws = Draws(arm, self._task, controller.max_obstacles)
+        self._playback, self._rng = ClosedLoop(controller, arm, 1), np.random.default_rng(seed)
+        self._draws = EpisodeSampler(arm, self._task, controller.max_obstacles)
         self._position, self._ticks, self._last_tick = arm.home, 0, -1.0
         self._playback.begin(arm.home[None], self._rng)
 
@@ -36,7 +36,7 @@ class Tour:
         """To one arm's goal, for good."""
         self._case, self._last_tick = {name: part[None] for name, part in goal.items()}, math.inf
 
-    def __iter__(self) -> Iterator[Moment]:
+    def __iter__(self) -> Iterator[RenderState]:
         while True:
             if self._ticks > self._last_tick:
                 drawn = self._task.draw(self._draws, self._rng, self._position[None])
@@ -55,25 +55,25 @@ class Tour:
         self._playback.close()
         self._draws.close()
 
-    def _moment(self) -> Moment:
-        return Moment.of(self._task, self._position, self._case, self._ticks / self._hz)
+    def _moment(self) -> RenderState:
+        return RenderState.of(self._task, self._position, self._case, self._ticks / self._hz)
 
 
-def scored_episode(examiner: Examiner, episode: int) -> list[Moment]:
+def scored_episode(evaluator: Evaluator, episode: int) -> list[RenderState]:
     """Exactly as it was scored, for which its whole batch is played again."""
-    last = examiner.trial.episodes - 1
+    last = evaluator.trial.episodes - 1
     require(0 <= episode <= last, "episode", episode, f"from 0 to {last}")
-    batch, row = divmod(episode, examiner.batch_size)
-    (record,) = examiner.records(only=batch)
-    case, hz = rows_of(record.cases, slice(row, row + 1)), examiner.controller.control_hz
+    batch, row = divmod(episode, evaluator.batch_size)
+    (record,) = evaluator.records(only=batch)
+    case, hz = rows_of(record.cases, slice(row, row + 1)), evaluator.controller.control_hz
     return [
-        Moment.of(examiner.task, position, case, tick / hz)
+        RenderState.of(evaluator.task, position, case, tick / hz)
         for tick, position in enumerate(record.position[:, row], 1)
     ]
 
 
-def logged_flight(controller: Controller, arm: Arm, log: str | Path) -> Iterator[Moment]:
+def logged_flight(controller: Controller, arm: Arm, log: str | Path) -> Iterator[RenderState]:
     task = task_of(controller, arm)
     for entry in flown_ticks(log, controller):
         case = {name: float32([entry[name]]) for name in task.inputs}
-        yield Moment.of(task, np.array(entry["reading"]), case, 0)
+        yield RenderState.of(task, np.array(entry["reading"]), case, 0)

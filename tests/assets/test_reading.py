@@ -7,7 +7,7 @@ from scipy.spatial import ConvexHull
 
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.geometry.hulls import TOLERANCE, simple_hull
-from pg_arm_assets.geometry.visuals import read_looks
+from pg_arm_assets.geometry.visuals import read_visuals
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_assets.urdf.source import open_source
 from urdfs import (
@@ -115,7 +115,7 @@ def test_a_mesh_is_taken_from_outside_its_package_only_openly(tmp_path):
 def test_a_missing_visual_mesh_is_drawn_as_its_collision_shape(tmp_path, clean):
     visual = '<visual><geometry><mesh filename="gone.dae"/></geometry></visual>'
     description = describe(tmp_path / "a.urdf", arm(fore=link("fore", extra=visual)))
-    looks = read_looks(open_source(RobotSettings(robot=tmp_path / "a.urdf")), description)
+    looks = read_visuals(open_source(RobotSettings(robot=tmp_path / "a.urdf")), description)
     assert shape_of(description) == clean
     assert sorted(look.segment for look in looks) == [0, 1, 2, 3]
 

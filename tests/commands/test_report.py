@@ -16,8 +16,8 @@ from PIL import Image
 
 import pg_arm
 from pg_arm.evaluation import report
-from pg_arm.evaluation.evaluator import Examiner
-from pg_arm.evaluation.settings import Trial
+from pg_arm.evaluation.evaluator import Evaluator
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm.watching.sources import scored_episode
 from pg_arm_deploy import Controller
 
@@ -49,7 +49,7 @@ def test_the_report_renders_keeps_names_as_text_and_replays_its_failures(
     onnx.save(model, "my policy.onnx")
     monkeypatch.setattr(report, "SWEEPS", {name: v[:2] for name, v in report.SWEEPS.items()})
     trial = {"episodes": 6, "noise": 0.004, "seed": 3}
-    flags = [*Trial(**trial).flags().split(), "--report", "a.html", "--min-success", 0.9]
+    flags = [*EvalSettings(**trial).flags().split(), "--report", "a.html", "--min-success", 0.9]
     status, _, errors = cli("eval", "my policy.onnx", *flags, "--workers", 1)
     assert status == 3 and "not accepted: success is" in errors
 
@@ -63,8 +63,8 @@ def test_the_report_renders_keeps_names_as_text_and_replays_its_failures(
         r"<td>(\d+)</td><td>(.*?)</td><td>pg-arm (play.*?)<", page
     ).groups()
     assert cli(*shlex.split(unescape(command)), "--video", "a.gif", "--seconds", 0.1)[0] == 0
-    examiner = Examiner.of(Controller(trained.policy), desk, Trial(**trial))
-    last_second = scored_episode(examiner, int(episode))[-30:]
+    evaluator = Evaluator.of(Controller(trained.policy), desk, EvalSettings(**trial))
+    last_second = scored_episode(evaluator, int(episode))[-30:]
     worst = max(np.linalg.norm(m.tool - m.goal["goal_position"]) for m in last_second)
     assert f"{1e3 * worst:.1f}" == error
 

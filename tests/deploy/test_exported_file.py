@@ -13,7 +13,7 @@ from onnx import numpy_helper
 import pg_arm
 from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PgArmError, PolicyFile
-from pg_arm_envs.env.batch import Episodes
+from pg_arm_envs.env.batch import BatchEnv
 from pg_arm_envs.settings import EnvSettings
 
 
@@ -91,7 +91,7 @@ def test_the_file_commands_what_the_training_environment_does(trained, desk):
     """The same actor, once through the environment's NumPy law and once inside the file."""
     model = onnx.load(trained.policy)
     weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    episodes, controller = Episodes(desk, "reach", EnvSettings(), 8), Controller(trained.policy)
+    episodes, controller = BatchEnv(desk, "reach", EnvSettings(), 8), Controller(trained.policy)
     values = episodes.reset(np.arange(8), rng := np.random.default_rng(0))
     for _ in range(25):
         target = controller.step(episodes.plant.reading, **episodes.goal)
@@ -99,7 +99,7 @@ def test_the_file_commands_what_the_training_environment_does(trained, desk):
             name = f"actor.actor.mean.layers.{layer}"
             values = values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
             values = values / (1 + np.exp(-values)) if layer < 2 else values
-        *memory, watch = episodes.law.act(values, episodes._percept)
+        *memory, watch = episodes.law.act(values, episodes._observed)
         values = episodes.step(values, rng).observation
         # Rounding can tip the guard's choice between two corners, so a few arms may differ.
         assert np.median(np.abs(episodes.command - target).max(axis=1)) < 1e-5

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from pg_arm_deploy import PgArmError
-from pg_arm_envs.env.sampler import POOL, Draws
-from pg_arm_envs.env.sharded import EpisodeGroups
-from pg_arm_envs.parallel.pool import Crew
+from pg_arm_envs.env.sampler import POOL, EpisodeSampler
+from pg_arm_envs.env.sharded import ShardedEnv
+from pg_arm_envs.parallel.pool import WorkerPool
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.tasks.reach import Reach
 from toys import Share
@@ -26,13 +26,13 @@ def test_a_snapshot_goes_on_exactly_on_other_workers_even_in_contact(desk, count
         return np.array([outcome.observation for outcome in outcomes])
 
     made = (desk, "reach", EnvSettings(action_mode="step", guard=False), count)
-    with contextlib.closing(EpisodeGroups(*made, workers, replay_share=0.3)) as first:
+    with contextlib.closing(ShardedEnv(*made, workers, replay_share=0.3)) as first:
         first.begin({}, rng := np.random.default_rng(0))
         push(first, rng)
         snapshot, same_rng = first.snapshot(), copy.deepcopy(rng)
         first.forget_contacts()
         expected = push(first, rng)
-    with contextlib.closing(EpisodeGroups(*made, 1, replay_share=0.3)) as second:
+    with contextlib.closing(ShardedEnv(*made, 1, replay_share=0.3)) as second:
         second.restore(snapshot)
         assert np.array_equal(push(second, same_rng), expected)
 
@@ -40,8 +40,8 @@ def test_a_snapshot_goes_on_exactly_on_other_workers_even_in_contact(desk, count
 def test_each_row_keeps_its_own_case_across_groups(desk):
     rng, rows = np.random.default_rng(0), np.array([3, 127, 128, 200])
     goals = np.float32(rng.uniform(-0.2, 0.2, (256, 3)))
-    with contextlib.closing(EpisodeGroups(desk, "reach", EnvSettings(), 256, 2)) as episodes:
-        goal = episodes.nearby.observation_parts["goal"]
+    with contextlib.closing(ShardedEnv(desk, "reach", EnvSettings(), 256, 2)) as episodes:
+        goal = episodes.local.observation_parts["goal"]
         first, _ = episodes.begin({"goal_position": goals}, rng)
         renewed = episodes.reset(rows, rng)
         later = episodes.step(np.zeros((256, 4)), rng).observation
@@ -54,16 +54,16 @@ def test_each_row_keeps_its_own_case_across_groups(desk):
 
 def test_reused_poses_are_free_and_keep_being_replaced(desk):
     rng = np.random.default_rng(0)
-    with contextlib.closing(Draws(desk, Reach.of(desk, 30), reusing=True)) as draws:
-        early, *_, late = (draws.fresh(rng, POOL)["start"] for _ in range(8))
-        assert draws.poses.clearance.is_free(late).all()
+    with contextlib.closing(EpisodeSampler(desk, Reach.of(desk, 30), reusing=True)) as sampler:
+        early, *_, late = (sampler.fresh(rng, POOL)["start"] for _ in range(8))
+        assert sampler.poses.clearance.is_free(late).all()
     assert len(np.unique(late, axis=0)) > POOL / 2
     assert not set(early[:, 0]) & set(late[:, 0])
 
 
 def test_a_crew_stays_in_step_after_an_error_and_names_a_worker_that_died():
     others = set(psutil.Process().children())
-    with contextlib.closing(Crew(Share, [(6,), (8,)], 2)) as crew:
+    with contextlib.closing(WorkerPool(Share, [(6,), (8,)], 2)) as crew:
         for parts in ([(0,), (1,)], [(1,), (0,)]):
             with pytest.raises(ZeroDivisionError):
                 crew.call(Share.among, parts)

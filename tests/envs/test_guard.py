@@ -8,11 +8,11 @@ import pytest
 from pg_arm_assets.cell import Box, Cell
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_envs.build.load import load_arm
-from pg_arm_envs.collision.guard import Guard
+from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.env.batch import Episodes
+from pg_arm_envs.env.batch import BatchEnv
 from pg_arm_envs.settings import EnvSettings
-from pg_arm_envs.sim.bullet.checker import Clearance
+from pg_arm_envs.sim.bullet.checker import CollisionChecker
 
 SHELF = Cell(
     boxes=(Box((0.15, -0.3, 0.25), (0.5, 0.3, 0.26)), Box((-0.3, 0.1, 0), (-0.28, 0.12, 1)))
@@ -21,16 +21,16 @@ ARMS = {"panda": "panda", "xarm6": "xarm6", "shelf": RobotSettings(robot="desk4"
 
 
 def settled_gaps(arm, poses):
-    guard = Guard.of(arm, 30)
-    placement = guard.separation.place(guard.kinematics.frames(np.float32(poses)))
-    return guard.separation.settle(placement, 12).gap
+    model = ClearanceModel.of(arm)
+    placement = model.separation.place(model.kinematics.frames(np.float32(poses)))
+    return model.separation.solve(placement, 12).gap
 
 
 def charge(arm, task, guard, count=24, ticks=120):
     """Which arms collide when all joints go flat out: half at the nearest thing, half at random."""
     settings = EnvSettings(action_mode="step", guard=guard, substeps=4)
     rng, collided = np.random.default_rng(0), np.zeros(count, bool)
-    with contextlib.closing(Episodes(arm, task, settings, count)) as episodes:
+    with contextlib.closing(BatchEnv(arm, task, settings, count)) as episodes:
         observation, starts = episodes.reset(np.arange(count), rng), episodes.command.copy()
         for tick in range(ticks):
             if tick % 20 == 0:
@@ -46,7 +46,9 @@ def test_it_passes_no_colliding_pose_and_walls_off_few_free_ones(name):
     arm = load_arm(ARMS[name])
     shares = np.random.default_rng(1).uniform(-0.1, 1.1, (1500, len(arm.home))).clip(0, 1)
     poses = arm.limits.lower + shares * (arm.limits.upper - arm.limits.lower)
-    with contextlib.closing(Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)) as clearance:
+    with contextlib.closing(
+        CollisionChecker(arm.rig, arm.ignored_pairs, arm.snug_pairs)
+    ) as clearance:
         touching, roomy = ~clearance.is_free(poses, 0), clearance.is_free(poses, 0.005)
     passed = settled_gaps(arm, poses).min(axis=0) >= 0
     assert touching.sum() > 200 and not passed[touching].any()
@@ -69,10 +71,10 @@ def test_the_slopes_are_those_of_the_gaps(desk):
     poses, nudge = np.float32(rng.uniform(-1, 1, (50, 4))), np.float32(rng.normal(0, 1e-3, (50, 4)))
     memory = law.at_rest(poses)
     for _ in range(12):
-        percept = law.perceive(poses, {"goal_position": poses[:, :3]}, memory)
-        memory = percept.memory
+        observed = law.observe(poses, {"goal_position": poses[:, :3]}, memory)
+        memory = observed.memory
     change = (settled_gaps(desk, poses + nudge) - settled_gaps(desk, poses)).T
-    miss = np.abs(change - np.einsum("bpj,bj->bp", percept.near.slope, nudge))
+    miss = np.abs(change - np.einsum("bpj,bj->bp", observed.near.jacobian, nudge))
     assert np.median(miss) < 0.05 * np.median(np.abs(change))
 
 
@@ -81,7 +83,7 @@ def test_from_inside_the_margin_it_backs_out_whatever_is_asked(desk):
     gaps = settled_gaps(desk, poses).min(axis=0)
     starts = poses[(gaps > -0.001) & (gaps < -0.0002)][:12]
     settings = EnvSettings(action_mode="step", substeps=8)
-    with contextlib.closing(Episodes(desk, "reach", settings, 12)) as episodes:
+    with contextlib.closing(BatchEnv(desk, "reach", settings, 12)) as episodes:
         cases = {"start": starts, "goal_position": np.ones((12, 3))}
         episodes.begin(cases, rng := np.random.default_rng(0))
         outcomes = [episodes.step(np.zeros((12, 4)), rng) for _ in range(30)]

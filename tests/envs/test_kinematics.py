@@ -8,11 +8,12 @@ import pytest
 from pg_arm_assets.cell import Cell
 from pg_arm_assets.presets import PRESETS
 from pg_arm_envs.build.load import load_arm
-from pg_arm_envs.kinematics.forward import Kinematics, least_squares_step
+from pg_arm_envs.kinematics.dls import least_squares_step
+from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.kinematics.vectors import Vectors
-from pg_arm_envs.model.workcell import build_rig
+from pg_arm_envs.model.workcell import build_workcell
 from pg_arm_envs.sim.bullet.client import pb, silenced
-from pg_arm_envs.sim.bullet.world import Scene
+from pg_arm_envs.sim.bullet.world import BulletWorld
 from urdfs import describe, joint, link, robot
 
 
@@ -64,10 +65,10 @@ def test_random_chains_agree_with_pybullet(tmp_path, seed):
     slopes = (
         kinematics.tool_position(positions[0] + nudges) - kinematics.tool_position(positions[:1])
     ) / 1e-6
-    assert kinematics.posture(positions).jacobian[0] == pytest.approx(slopes.T, abs=1e-4)
+    assert kinematics.forward(positions).jacobian[0] == pytest.approx(slopes.T, abs=1e-4)
 
     # The arm that is simulated, which is written anew with its links merged, is the same arm.
-    with contextlib.closing(Scene(build_rig(description, Cell()))) as scene:
+    with contextlib.closing(BulletWorld(build_workcell(description, Cell()))) as scene:
         scene.pose(positions[0])
         last = pb.getLinkState(scene.arms[0], scene.joints[-1], physicsClientId=scene.client)
         simulated = pb.multiplyTransforms(*last[4:6], description.tool[:3, 3], (0, 0, 0, 1))[0]

@@ -10,7 +10,7 @@ import urdfs
 from pg_arm_envs.build.load import load_arm
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.settings import NO_DISTURBANCES
-from pg_arm_envs.sim.bullet.checker import Clearance
+from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.driver import SimulatedDriver
 from pg_arm_envs.sim.plant import Plant
@@ -69,7 +69,7 @@ def test_the_arm_stops_against_itself():
     panda = load_arm("panda")
     folded = np.array([0, -1.0, 0, -3.1, 0, 0.3, 0])
     positions, collided = follow(panda, panda.home, folded)
-    with contextlib.closing(Clearance(panda.rig)) as clearance:
+    with contextlib.closing(CollisionChecker(panda.rig)) as clearance:
         wanted, reached = (list(clearance.contacts(pose)) for pose in (folded, positions[-1]))
     assert collided and "table" not in {panda.rig.part_names[c.pair[1]] for c in wanted}
     assert min(c.distance for c in wanted) < -0.02 and min(c.distance for c in reached) > -0.003

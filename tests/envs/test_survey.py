@@ -12,7 +12,7 @@ from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_envs.build.load import load_arm
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.env.sampler import Draws
+from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
@@ -26,12 +26,12 @@ def desk_in(**cell):
 
 
 def draws_of(model):
-    return contextlib.closing(Draws(model, Reach.of(model, 30)))
+    return contextlib.closing(EpisodeSampler(model, Reach.of(model, 30)))
 
 
 def drawn(model, count=400):
-    with draws_of(model) as draws:
-        return list(draws.fresh(np.random.default_rng(0), count).values())
+    with draws_of(model) as sampler:
+        return list(sampler.fresh(np.random.default_rng(0), count).values())
 
 
 def test_missing_efforts_and_speeds_are_enough_to_follow_commands(tmp_path):
@@ -64,8 +64,8 @@ def test_links_that_always_overlap_are_ignored(tmp_path):
 
 def test_home_is_free_where_the_zero_pose_collides():
     model = desk_in(boxes=(Box((-0.1, -0.1, 0.4), (0.1, 0.1, 0.7)),))
-    with draws_of(model) as draws:
-        assert draws.poses.clearance.is_free(np.array([np.zeros(4), model.home])).tolist() == [
+    with draws_of(model) as sampler:
+        assert sampler.poses.clearance.is_free(np.array([np.zeros(4), model.home])).tolist() == [
             False,
             True,
         ]
@@ -82,7 +82,7 @@ def test_the_task_looks_the_same_at_any_size(tmp_path):
         assert model.reach == pytest.approx(0.6 * size, rel=0.01)
         law, start = ControlLaw.of(model, "reach", EnvSettings()), np.float32([[0.1, 0.4, 0.6]])
         goal = {"goal_position": size * np.float32([[0.2, 0.1, 0.5]])}
-        parts = law.perceive_in_parts(start, goal, law.at_rest(start))[1]
+        parts = law.observe_in_parts(start, goal, law.at_rest(start))[1]
         observations.append(np.hstack(list(parts.values())[list(parts).index("tool_position") :]))
     assert observations[0] == pytest.approx(observations[1], abs=1e-4)
 

@@ -45,12 +45,20 @@ def test_it_is_learned_and_can_be_watched_and_run(trained_for, cli, task):
 
 def test_a_pose_is_missed_by_its_true_angle(desk):
     rng = np.random.default_rng(0)
-    posture = Kinematics.of(desk.description).posture(np.float32(rng.uniform(-1, 1, (200, 4))))
-    facing, wanted = Rotation.from_matrix(posture.facing), Rotation.random(200, rng=rng)
-    goal = {"goal_position": posture.tool[:, :, 0], "goal_orientation": -3 * wanted.as_quat()}
+    posture = Kinematics.of(desk.description).forward(np.float32(rng.uniform(-1, 1, (200, 4))))
+    tool_rotation, wanted = (
+        Rotation.from_matrix(posture.tool_rotation),
+        Rotation.random(200, rng=rng),
+    )
+    goal = {
+        "goal_position": posture.tool_position[:, :, 0],
+        "goal_orientation": -3 * wanted.as_quat(),
+    }
     axis, angle = Pose.of(desk, 30).turn(posture, goal)
-    assert (axis * angle)[:, :, 0] == pytest.approx((wanted * facing.inv()).as_rotvec(), abs=2e-3)
-    cosine = np.sum(facing.apply([0, 0, 1]) * wanted.apply([0, 0, 1]), axis=1)
+    assert (axis * angle)[:, :, 0] == pytest.approx(
+        (wanted * tool_rotation.inv()).as_rotvec(), abs=2e-3
+    )
+    cosine = np.sum(tool_rotation.apply([0, 0, 1]) * wanted.apply([0, 0, 1]), axis=1)
     assert Axis.of(desk, 30).miss(posture, goal)[1][:, 0] == pytest.approx(
         np.arccos(cosine), abs=2e-3
     )

@@ -5,15 +5,15 @@ import pytest
 import torch
 
 from pg_arm.learning.action_values import td_loss, value_of_best
-from pg_arm.learning.advantages import generalised_advantages, judge
+from pg_arm.learning.advantages import compute_advantages, generalised_advantages
 from pg_arm.learning.collector import Collector
 from pg_arm.learning.networks import Mlp
-from pg_arm.learning.normalise import Moments
-from pg_arm.learning.replay import Replay, ReplaySettings
+from pg_arm.learning.normalise import RunningMeanStd
+from pg_arm.learning.replay import ReplayBuffer, ReplaySettings
 from pg_arm.methods.ppo import clipped_surrogate_loss
-from pg_arm.vec_env.arm import ArmProblem
-from pg_arm.vec_env.gym import GymProblem
-from pg_arm_envs.env.sharded import EpisodeGroups
+from pg_arm.vec_env.arm import ArmVecEnv
+from pg_arm.vec_env.gym import GymVecEnv
+from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.settings import EnvSettings
 from toys import Counter
 
@@ -23,7 +23,7 @@ def still(observation):
 
 
 def counted(terminates, length=5):
-    return Collector(GymProblem(lambda: Counter(terminates), 1), 0.5, False, 0).rollout(
+    return Collector(GymVecEnv(lambda: Counter(terminates), 1), 0.5, False, 0).rollout(
         still, length
     )
 
@@ -56,15 +56,15 @@ def test_a_time_out_bootstraps_and_a_termination_does_not(terminates, expected):
 def test_the_critic_values_what_a_step_led_to_and_not_the_next_episode(terminates, third):
     critic = Mlp(1, (), 1).requires_grad_(False)
     critic.layers[0].weight[:], critic.layers[0].bias[:] = 2, 10
-    targets = judge(counted(terminates), critic, gae_lambda=0).value_target
+    targets = compute_advantages(counted(terminates), critic, gae_lambda=0).value_target
     assert (targets - torch.tensor([10, 12, 14, 10, 12])).tolist() == [-3, -3, third, -3, -3]
 
 
 def test_an_arms_transitions_keep_their_goal_and_discount_each_tick(desk):
-    episodes = EpisodeGroups(desk, "reach", EnvSettings(episode_seconds=0.3), 4)
-    problem = ArmProblem(episodes, 0.5, 0.5)
+    episodes = ShardedEnv(desk, "reach", EnvSettings(episode_seconds=0.3), 4)
+    problem = ArmVecEnv(episodes, 0.5, 0.5)
     collector = Collector(problem, 0.5, False, 0)
-    goal = episodes.nearby.observation_parts["goal"]
+    goal = episodes.local.observation_parts["goal"]
     for progress, discount, length in [(0, 0.125, 3), (0.5, 0.5, 9)]:
         assert problem.prepare(progress)
         collector.restart()
@@ -89,7 +89,7 @@ def test_ppo_stops_pushing_a_ratio_that_has_left_its_range():
 def test_replay_keeps_the_latest_transitions_whole():
     settings = ReplaySettings(steps=1, envs=1, learning_rate=1, updates=1, buffer=2)
     replay, steps = (
-        Replay(GymProblem(lambda: Counter(True), 1).spaces, settings),
+        ReplayBuffer(GymVecEnv(lambda: Counter(True), 1).spaces, settings),
         counted(True, 3).flat(),
     )
     for index in range(3):
@@ -102,7 +102,7 @@ def test_replay_keeps_the_latest_transitions_whole():
 
 
 def test_running_moments_match_those_of_all_the_data():
-    data, moments = np.random.default_rng(0).normal(3, 2, (500, 2)), Moments.empty((2,))
+    data, moments = np.random.default_rng(0).normal(3, 2, (500, 2)), RunningMeanStd.empty((2,))
     for batch in np.split(data, [1, 30, 400]):
         moments.add(batch)
     assert moments.mean == pytest.approx(data.mean(0), rel=1e-5)

@@ -10,7 +10,7 @@ from pg_arm.learning.collector import Collector
 from pg_arm.learning.policies import GaussianPolicy, SquashedGaussianPolicy
 from pg_arm.methods import qac, reinforce, sac, td3
 from pg_arm.vec_env.protocol import Spaces
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.step_result import StepResult
 
 GAMMA, HORIZON, SPACES = 0.9, 3, Spaces(1, 1, discrete=False)
 
@@ -28,7 +28,7 @@ class Linear:
     def advance(self, action, rng):
         self.state, self.time = self.state + action, self.time + 1
         ends = np.full(self.count, self.time == HORIZON)
-        outcome = Outcome(self.state, -(self.state[:, 0] ** 2), ends, ends & False, {})
+        outcome = StepResult(self.state, -(self.state[:, 0] ** 2), ends, ends & False, {})
         return outcome, self.restart(rng) if ends.all() else self.state
 
     def scores(self, outcome, row):

@@ -17,7 +17,7 @@ from pg_arm.learning.method import choose_method, method_names
 from pg_arm.runs import runner as runner_module
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.runner import Runner, repeatable
-from pg_arm.training import make_problem
+from pg_arm.training import make_vec_env
 from pg_arm_deploy import PgArmError, PolicyFile
 from toys import Mirror
 
@@ -37,7 +37,7 @@ def learn(settings, folder, arm=None, stop_at=None):
             raise KeyboardInterrupt
 
     folder.mkdir(exist_ok=True)
-    with repeatable(settings.seed), contextlib.closing(make_problem(settings, arm)) as problem:
+    with repeatable(settings.seed), contextlib.closing(make_vec_env(settings, arm)) as problem:
         runner = Runner(choose_method(settings), problem, RunFolder(folder), settings.seed)
         with contextlib.suppress(KeyboardInterrupt):
             runner.run(settings.workers, [watch])

@@ -18,7 +18,7 @@ from pg_arm.learning.collector import Collector, Transitions
 from pg_arm.learning.method import Iteration, choose_method
 from pg_arm.runs.log import read_metrics
 from pg_arm.vec_env.protocol import Spaces
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.step_result import StepResult
 
 TRAIN = (
     "import pg_arm.runs.runner as r, pg_arm.training as t, pg_arm; r.CHECKPOINT_SECONDS = 0.2;"
@@ -66,7 +66,7 @@ class Recorded:
     def advance(self, action, rng):
         self._time += 1
         now, going = self._data[self._time], np.zeros(self.count, bool)
-        return Outcome(now[:, :3], now[:, 3], going, going, {}), now[:, :3]
+        return StepResult(now[:, :3], now[:, 3], going, going, {}), now[:, :3]
 
     def rollout(self, *_):
         data = torch.tensor(self._data)

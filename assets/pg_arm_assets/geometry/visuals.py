@@ -3,7 +3,7 @@
 import numpy as np
 import trimesh
 
-from pg_arm_assets.description import Array, Description, Surface, transform_points
+from pg_arm_assets.description import Array, Description, VisualMesh, transform_points
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.geometry.hulls import hull_faces
 from pg_arm_assets.geometry.meshes import read_shapes
@@ -13,16 +13,16 @@ from pg_arm_assets.urdf.xml import Element
 PLAIN_COLOURS = np.array([[0.36, 0.52, 0.72, 1], [0.88, 0.88, 0.86, 1]])
 
 
-def plain_looks(description: Description) -> list[Surface]:
+def plain_visuals(description: Description) -> list[VisualMesh]:
     """The collision shapes, in alternating colours."""
     return [
-        Surface(index, hull, hull_faces(hull), PLAIN_COLOURS[index % 2])
+        VisualMesh(index, hull, hull_faces(hull), PLAIN_COLOURS[index % 2])
         for index, segment in enumerate(description.segments)
         for hull in segment.hulls
     ]
 
 
-def read_looks(source: Source, description: Description) -> list[Surface]:
+def read_visuals(source: Source, description: Description) -> list[VisualMesh]:
     """The visual shapes; the collision shapes for a segment whose visuals cannot all be read."""
     looks, spoiled = [], set()
     for name, link in source.tree.links.items():
@@ -33,11 +33,11 @@ def read_looks(source: Source, description: Description) -> list[Surface]:
                     part.merge_vertices(merge_norm=True)
                     vertices = transform_points(frame, part.vertices).astype(np.float32)
                     colour = _colour(part, visual, source.tree.robot, PLAIN_COLOURS[segment % 2])
-                    looks.append(Surface(segment, vertices, part.faces.astype(np.int32), colour))
+                    looks.append(VisualMesh(segment, vertices, part.faces.astype(np.int32), colour))
         except DescriptionError:
             spoiled.add(segment)
     drawn = {look.segment for look in looks} - spoiled
-    stand_ins = [look for look in plain_looks(description) if look.segment not in drawn]
+    stand_ins = [look for look in plain_visuals(description) if look.segment not in drawn]
     return [look for look in looks if look.segment in drawn] + stand_ins
 
 

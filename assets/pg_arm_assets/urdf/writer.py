@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_assets.description import Array, Description, Inertia, Joint, Segment, Surface
+from pg_arm_assets.description import Array, Description, Inertia, Joint, Segment, VisualMesh
 from pg_arm_assets.geometry.hulls import hull_faces
 
 
-def write_urdf(description: Description, folder: Path, looks: Sequence[Surface] = ()) -> Path:
+def write_urdf(description: Description, folder: Path, looks: Sequence[VisualMesh] = ()) -> Path:
     """Write one link a segment, and its meshes. Joint `i` moves link `i + 1`."""
     robot = ET.Element("robot", name="arm")
     links = [_link(robot, i, segment, folder) for i, segment in enumerate(description.segments)]

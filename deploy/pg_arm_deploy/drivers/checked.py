@@ -16,7 +16,7 @@ MAX_LAG = 0.4  # s by which an arm may trail its commands
 FIRST_PATIENCE = 2.0  # s
 
 
-class Link:
+class CheckedDriver:
     """Arrays here are in the controller's order.
 
     Args:

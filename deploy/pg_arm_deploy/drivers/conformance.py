@@ -10,9 +10,9 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.drivers.checked import Link
+from pg_arm_deploy.drivers.checked import CheckedDriver
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
-from pg_arm_deploy.loop.rate import Ticker
+from pg_arm_deploy.loop.rate import Rate
 
 NUDGE = 0.02  # rad, or that share of a shorter joint's half range
 RAMP_SECONDS, HOLD_SECONDS = 0.4, 0.3
@@ -47,7 +47,7 @@ class _Examination:
         self._controller, self._driver, self._hz = controller, driver, controller.control_hz
         limits = controller.limits
         self._nudge = NUDGE * np.minimum((limits.upper - limits.lower) / 2, 1)
-        self._link: Link | None = None
+        self._link: CheckedDriver | None = None
 
     def checks(self, move: bool) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "joint names", self._bind
@@ -61,7 +61,7 @@ class _Examination:
             self._link.close()
 
     def _bind(self) -> str:
-        self._link = Link(self._driver, self._controller)
+        self._link = CheckedDriver(self._driver, self._controller)
         return f"all {len(self._nudge)} of the policy's"
 
     def _first_reading(self) -> str:
@@ -72,7 +72,7 @@ class _Examination:
 
     def _readings(self) -> str:
         assert self._link
-        ticker, readings, seconds = Ticker(self._hz), [], []
+        ticker, readings, seconds = Rate(self._hz), [], []
         for _ in range(self._hz):
             began = time.perf_counter()
             readings.append(self._link.read())
@@ -107,7 +107,7 @@ class _Examination:
     def _ramp(self, start: Array, end: Array) -> Array:
         """The readings after each send."""
         assert self._link
-        ticker, readings, seconds = Ticker(self._hz), [], []
+        ticker, readings, seconds = Rate(self._hz), [], []
         for tick in range(1, round((RAMP_SECONDS + HOLD_SECONDS) * self._hz)):
             share = (1 - np.cos(np.pi * min(tick / (RAMP_SECONDS * self._hz), 1))) / 2
             began = time.perf_counter()

@@ -27,7 +27,7 @@ class Status(NamedTuple):
     waypoint: int = 0
 
 
-class Mission:
+class GoalQueue:
     """A goal that names no obstacles keeps those of the last one. An empty list clears them."""
 
     def __init__(self, controller: Controller, goals: Sequence[Aim]) -> None:

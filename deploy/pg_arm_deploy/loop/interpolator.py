@@ -3,7 +3,7 @@
 from pg_arm_deploy.base.arrays import Array
 
 
-class Feed:
+class Interpolator:
     """Follows the commands along a quadratic B-spline, from rest at `start`.
 
     That is their straight-line path averaged over one tick. So it keeps their position, speed

@@ -9,10 +9,10 @@ from typing import Any, Self
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver
-from pg_arm_deploy.loop.goal_queue import Aim, Mission, Status
+from pg_arm_deploy.loop.goal_queue import Aim, GoalQueue, Status
 from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.report import RunReport
-from pg_arm_deploy.loop.servo_loop import Flight
+from pg_arm_deploy.loop.servo_loop import ServoLoop
 
 
 class Terminated(SystemExit):
@@ -41,13 +41,13 @@ class Loop:
         options: LoopOptions | None = None,
         is_done: Callable[[float, Status], bool] = lambda *_: False,
     ) -> None:
-        self._mission = Mission(controller, goals)
-        self._setup = (controller, driver, self._mission, options or LoopOptions())
+        self._goal_queue = GoalQueue(controller, goals)
+        self._setup = (controller, driver, self._goal_queue, options or LoopOptions())
         self._is_done, self._leaving = is_done, False
         self._handlers: dict[int, Any] = {}
 
     def __enter__(self) -> Self:
-        self._flight = Flight(*self._setup, lambda seconds: self._is_done(seconds, self.status))
+        self._flight = ServoLoop(*self._setup, lambda seconds: self._is_done(seconds, self.status))
         self._watchdog = ThreadPoolExecutor(1, "pg_arm watchdog")
         self._leaving = True  # No signal may raise before the block is there to brake.
         if threading.current_thread() is threading.main_thread():
@@ -66,19 +66,19 @@ class Loop:
 
     @property
     def status(self) -> Status:
-        return self._mission.status
+        return self._goal_queue.status
 
     def set_goal(self, goal: Aim) -> None:
         """From any thread, at any rate. A goal that is refused raises here, and changes nothing."""
-        self._mission.follow([goal])
+        self._goal_queue.follow([goal])
 
     def follow(self, waypoints: Sequence[Aim]) -> None:
         """Stop at each in turn. The status is `moving` until the last, or until one is blocked."""
-        self._mission.follow(waypoints)
+        self._goal_queue.follow(waypoints)
 
     def wait(self, timeout: float | None = None) -> Status:
         """Until the arm is no longer `moving`, or for `timeout` seconds."""
-        return self._mission.wait(timeout)
+        return self._goal_queue.wait(timeout)
 
     def stop(self) -> None:
         """From any thread: brake, and end the run."""

@@ -7,15 +7,15 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.drivers.checked import Link
+from pg_arm_deploy.drivers.checked import CheckedDriver
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_deploy.loop.flight_log import Entry
-from pg_arm_deploy.loop.goal_queue import Mission
+from pg_arm_deploy.loop.goal_queue import GoalQueue
 
 REMEMBERED_TICKS = 100_000
 
 
-class Pilot:
+class PolicyStep:
     """Making one runs a tick that is not sent, which finds bad input and warms onnxruntime up.
 
     Args:
@@ -24,9 +24,14 @@ class Pilot:
     """
 
     def __init__(
-        self, controller: Controller, link: Link, mission: Mission, patience: float, dry_run: bool
+        self,
+        controller: Controller,
+        link: CheckedDriver,
+        goal_queue: GoalQueue,
+        patience: float,
+        dry_run: bool,
     ) -> None:
-        self._controller, self._link, self._mission = controller, link, mission
+        self._controller, self._link, self._goal_queue = controller, link, goal_queue
         self._patience, self._dry_run = patience, dry_run
         self._limiter = Limiter.of(controller.limits, controller.control_hz)
         self.ticks = self.vetoes = 0
@@ -34,7 +39,7 @@ class Pilot:
         self.latencies: deque[float] = deque(maxlen=REMEMBERED_TICKS)
         self._start = link.read()
         controller.reset()
-        controller.step(self._start, *mission.goal(0.0))
+        controller.step(self._start, *goal_queue.goal(0.0))
         controller.reset()
         self.command = self._limiter.within_range(float32(self._start))
         self._step = np.zeros_like(self.command)
@@ -47,11 +52,11 @@ class Pilot:
             reading = self._start
         elif self._dry_run:
             reading = self.command
-        goal = self._mission.goal(seconds)
+        goal = self._goal_queue.goal(seconds)
         self._take(self._controller.step(reading, *goal))
         self.latencies.append(time.perf_counter() - began)
-        self._mission.judge()
-        vetoed, status = bool(self._controller.signals.vetoed[0]), self._mission.status
+        self._goal_queue.judge()
+        vetoed, status = bool(self._controller.signals.vetoed[0]), self._goal_queue.status
         self.ticks, self.vetoes = self.ticks + 1, self.vetoes + vetoed
         given = {name: value for name, value in goal._asdict().items() if value is not None}
         found = {"state": status.state, "error_mm": status.error_mm, "vetoed": vetoed}

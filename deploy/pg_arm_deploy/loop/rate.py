@@ -6,7 +6,7 @@ import time
 GRACE = 0.5  # of a period, by which a deadline may have passed and still be met
 
 
-class Ticker:
+class Rate:
     """Deadlines are counted from the start, so lateness never adds up.
 
     Attributes:

@@ -10,14 +10,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.drivers.checked import Link
+from pg_arm_deploy.drivers.checked import CheckedDriver
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
 from pg_arm_deploy.loop.flight_log import FlightLog
-from pg_arm_deploy.loop.goal_queue import Mission
-from pg_arm_deploy.loop.interpolator import Feed
+from pg_arm_deploy.loop.goal_queue import GoalQueue
+from pg_arm_deploy.loop.interpolator import Interpolator
 from pg_arm_deploy.loop.options import LoopOptions
-from pg_arm_deploy.loop.policy_step import REMEMBERED_TICKS, Pilot
-from pg_arm_deploy.loop.rate import Ticker
+from pg_arm_deploy.loop.policy_step import REMEMBERED_TICKS, PolicyStep
+from pg_arm_deploy.loop.rate import Rate
 from pg_arm_deploy.loop.report import Ending, RunReport, milliseconds
 
 # After this long without a target, a servo has stopped at its last one. Braking commands would
@@ -28,7 +28,7 @@ HEAD_START = 0.005  # s
 MAX_MISSED = 0.5  # of the deadlines within a second
 
 
-class Flight:
+class ServoLoop:
     """Making one checks everything that can be checked before the arm moves.
 
     Args:
@@ -39,43 +39,47 @@ class Flight:
         self,
         controller: Controller,
         driver: Driver,
-        mission: Mission,
+        goal_queue: GoalQueue,
         options: LoopOptions,
         is_done: Callable[[float], bool],
     ) -> None:
-        self._driver, self._mission, self._is_done = driver, mission, is_done
+        self._driver, self._goal_queue, self._is_done = driver, goal_queue, is_done
         self._hz, self._dry_run = options.send_hz(controller.control_hz), options.dry_run
         patience = 0.4 * max(1 / self._hz, HEAD_START)
         with contextlib.ExitStack() as undoing:
             try:
-                self._link = Link(driver, controller, options.max_gap)
+                self._link = CheckedDriver(driver, controller, options.max_gap)
                 undoing.callback(self._link.close)
-                self._pilot = Pilot(controller, self._link, mission, patience, self._dry_run)
+                self._policy_step = PolicyStep(
+                    controller, self._link, goal_queue, patience, self._dry_run
+                )
                 if not self._dry_run:
                     call_if_present(driver, "start", self._hz)
             except Exception as error:
                 raise PgArmError(described(error)) from error
             self._log = FlightLog(options.log, controller) if options.log else None
             undoing.pop_all()
-        self._feed = Feed(self._pilot.command, options.speed * controller.control_hz / self._hz)
-        self._ticker, self._last_sent = Ticker(self._hz), time.monotonic()
+        self._feed = Interpolator(
+            self._policy_step.command, options.speed * controller.control_hz / self._hz
+        )
+        self._ticker, self._last_sent = Rate(self._hz), time.monotonic()
         self._planner = ThreadPoolExecutor(1, "pg_arm policy")
         self._coming: Future[Array] | None = None
         self._lateness: deque[float] = deque(maxlen=REMEMBERED_TICKS)
         self._misses: deque[float] = deque(maxlen=round(MAX_MISSED * self._hz))
         self._ending: tuple[Ending, str] | None = None
-        self._last_status, self._at_rest, self._landed = mission.status, False, threading.Event()
+        self._last_status, self._at_rest, self._landed = goal_queue.status, False, threading.Event()
 
     def end(self, ending: Ending, reason: str) -> None:
         """Brake from the next policy tick on. The first reason stands, but for a later fault."""
         if not self._ending:
-            self._ending, self._last_status = (ending, reason), self._mission.status
+            self._ending, self._last_status = (ending, reason), self._goal_queue.status
         elif ending == "fault" != self._ending[0]:
             self._ending = (ending, reason)
 
     def fly(self) -> RunReport:
         """Send from another thread, while this one watches that it does."""
-        self._ticker, self._last_sent = Ticker(self._hz), time.monotonic()
+        self._ticker, self._last_sent = Rate(self._hz), time.monotonic()
         threading.Thread(target=self._send_until_at_rest, name="pg_arm loop", daemon=True).start()
         while not self._landed.wait(WATCH_PERIOD):
             self._is_silent()
@@ -85,7 +89,7 @@ class Flight:
             halting = threading.Thread(target=self._halt, name="pg_arm halt", daemon=True)
             halting.start()
             halting.join(1.0)
-        self._mission.end(reason)
+        self._goal_queue.end(reason)
         self._planner.shutdown(wait=False)
         self._link.close()
         if self._log:
@@ -108,7 +112,7 @@ class Flight:
                     return
                 self._feed.advance()
                 self._last_sent = time.monotonic()
-            if self._pilot.is_braking and self._feed.is_at_rest:
+            if self._policy_step.is_braking and self._feed.is_at_rest:
                 self._at_rest = True
                 self._landed.set()
             else:
@@ -128,13 +132,13 @@ class Flight:
         try:
             if not self._ending and self._is_done(seconds):
                 self.end("finished", "The run is over.")
-            entry = None if self._ending else self._pilot.steer(seconds)
+            entry = None if self._ending else self._policy_step.steer(seconds)
         except Exception as error:  # A driver or a goal can fail in any way.
             self.end("fault", described(error))
-        entry = entry or self._pilot.brake()
+        entry = entry or self._policy_step.brake()
         if self._log:
             self._log.add({"time": seconds, **entry})
-        return self._pilot.command
+        return self._policy_step.command
 
     def _wait(self) -> None:
         missed = self._ticker.missed
@@ -158,18 +162,18 @@ class Flight:
             call_if_present(self._driver, "halt")
 
     def _report(self, ending: Ending, reason: str) -> RunReport:
-        pilot, status = self._pilot, self._last_status
+        policy_step, status = self._policy_step, self._last_status
         return RunReport(
             ending=ending,
             cause=reason if ending == "fault" else None,
             status=status.state,
             reason=status.reason,
             at_rest=self._at_rest,
-            ticks=pilot.ticks,
+            ticks=policy_step.ticks,
             seconds=self._ticker.elapsed(),
             final_error_mm=status.error_mm,
-            vetoes=pilot.vetoes,
-            latency_ms=milliseconds(pilot.latencies.copy()),
+            vetoes=policy_step.vetoes,
+            latency_ms=milliseconds(policy_step.latencies.copy()),
             jitter_ms=milliseconds(self._lateness.copy()),
             missed_deadlines=self._ticker.missed,
             log_problem=self._log.problem if self._log else None,

@@ -10,13 +10,13 @@ from pg_arm_assets.description import Description
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_envs.build.collision_pairs import guard_shapes
-from pg_arm_envs.build.configurations import Poses
+from pg_arm_envs.build.configurations import ConfigurationSampler
 from pg_arm_envs.build.dynamics import Loads
 from pg_arm_envs.build.limits import motion_limits, overridden, position_range
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm, joint_units
-from pg_arm_envs.model.workcell import Rig, build_rig
-from pg_arm_envs.sim.bullet.checker import Clearance
+from pg_arm_envs.model.workcell import Workcell, build_workcell
+from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.sim.bullet.world import Pair
 
 TRIED_POSES, GUARDED_POSES = 300, 2000
@@ -25,10 +25,10 @@ REGION_POINTS = 2000
 MIN_REACH, MAX_REACH = 0.02, 20.0  # m
 
 
-def survey(description: Description, cell: Cell, preset: str | None = None) -> Arm:
+def build_arm(description: Description, cell: Cell, preset: str | None = None) -> Arm:
     """The same description and cell always give the same arm."""
     rng = np.random.default_rng(0)
-    rig, notes = build_rig(description, cell), list(description.assumptions)
+    rig, notes = build_workcell(description, cell), list(description.assumptions)
     kinematics = Kinematics.of(rig.description)
     lower, upper = position_range(description, cell)
     # What overlaps by design is judged over the maker's range: the cell's may hide a collision.
@@ -37,10 +37,10 @@ def survey(description: Description, cell: Cell, preset: str | None = None) -> A
     reach = _reach(description, kinematics.tool_position(anywhere))
     ignored, snug = _overlaps_by_design(rig, anywhere[:TRIED_POSES])
 
-    with contextlib.closing(Clearance(rig, ignored, snug)) as clearance:
-        poses = Poses(clearance, kinematics, lower, upper)
+    with contextlib.closing(CollisionChecker(rig, ignored, snug)) as clearance:
+        poses = ConfigurationSampler(clearance, kinematics, lower, upper)
         free = poses.draw(rng, TRIED_POSES)
-        loads = Loads.measure(clearance.scene, free, kinematics.posture(free).jacobian)
+        loads = Loads.measure(clearance.scene, free, kinematics.forward(free).jacobian)
         units = joint_units(description, reach)
         limits, spare = motion_limits(description, cell, loads, units, notes)
         home = poses.home(rng, _given_home(description, cell, lower, upper), reach)
@@ -65,9 +65,9 @@ def _reach(description: Description, tool_positions: Array) -> float:
     return reach
 
 
-def _overlaps_by_design(rig: Rig, positions: Array) -> tuple[list[Pair], list[Pair]]:
+def _overlaps_by_design(rig: Workcell, positions: Array) -> tuple[list[Pair], list[Pair]]:
     """The pairs that nearly always touch, and the others that are usually close."""
-    with contextlib.closing(Clearance(rig)) as clearance:
+    with contextlib.closing(CollisionChecker(rig)) as clearance:
         found = [contact[:2] for position in positions for contact in clearance.contacts(position)]
     # Only the first moving segment may rest in an obstacle, as a turret does in its table.
     found = [((a, b), gap) for (a, b), gap in found if b < len(rig.description.segments) or a == 1]
@@ -87,7 +87,11 @@ def _given_home(description: Description, cell: Cell, lower: Array, upper: Array
 
 
 def _goals_in(
-    region: Box, poses: Poses, rng: np.random.Generator, reach: float, notes: list[str]
+    region: Box,
+    poses: ConfigurationSampler,
+    rng: np.random.Generator,
+    reach: float,
+    notes: list[str],
 ) -> Array:
     points = rng.uniform(region.lower, region.upper, (REGION_POINTS, 3))
     found = poses.reaching(rng, points, reach)

@@ -12,7 +12,7 @@ from pg_arm_assets.geometry.hulls import simple_hull
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_envs.collision.gjk import Separation
 from pg_arm_envs.model.shapes import GuardShapes, Shape, ShapePair
-from pg_arm_envs.model.workcell import Rig
+from pg_arm_envs.model.workcell import Workcell
 from pg_arm_envs.sim.bullet.checker import movable_pairs
 from pg_arm_envs.sim.bullet.world import Pair
 
@@ -26,8 +26,8 @@ MAX_FALSE_OVERLAP = 0.004  # share of poses in which one hull around several may
 WORST_POSES = 150
 
 
-def guard_shapes(rig: Rig, ignored: Collection[Pair], frames: Array) -> GuardShapes:
-    """`frames` are the `Posture.frames` of poses that try the joints' whole range.
+def guard_shapes(rig: Workcell, ignored: Collection[Pair], frames: Array) -> GuardShapes:
+    """`frames` are the `KinematicState.frames` of poses that try the joints' whole range.
 
     A segment counts as one hull, unless that would wall off free poses. Pairs that stay apart
     in all of the poses, with room to spare, are left out.
@@ -96,7 +96,7 @@ def _measured(
         pair = ShapePair(first, second, skins, np.array([0.0, 0, 1]))
         separation = Separation.of(shapes, [pair], frames.shape[2] // 4)
         placement = separation.place(frames)
-        found = separation.settle(placement, ITERATIONS)
+        found = separation.solve(placement, ITERATIONS)
         plane = _medoid(found.plane[:, 0, :: len(frames) // 100 + 1].T)
         pairs.append(dataclasses.replace(pair, plane=plane.astype(float)))
         gaps.append(found.gap[0])

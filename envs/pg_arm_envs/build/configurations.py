@@ -6,8 +6,9 @@ import numpy as np
 
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.kinematics.forward import Kinematics, least_squares_step
-from pg_arm_envs.sim.bullet.checker import MARGIN, Clearance
+from pg_arm_envs.kinematics.dls import least_squares_step
+from pg_arm_envs.kinematics.forward import Kinematics
+from pg_arm_envs.sim.bullet.checker import MARGIN, CollisionChecker
 
 MAX_DRAWS = 5000
 HOME_CANDIDATES = 2000
@@ -17,10 +18,10 @@ REACH_ITERATIONS = 40
 
 
 @dataclass(frozen=True)
-class Poses:
+class ConfigurationSampler:
     """Searches the joints' range from `lower` to `upper`."""
 
-    clearance: Clearance
+    clearance: CollisionChecker
     kinematics: Kinematics
     lower: Array
     upper: Array
@@ -44,7 +45,7 @@ class Poses:
         candidates = np.where(
             np.isnan(fixed), self.lower + shares * (self.upper - self.lower), fixed
         )
-        frames, tool, *_, jacobian = self.kinematics.posture(candidates)
+        frames, tool, *_, jacobian = self.kinematics.forward(candidates)
         stretch = np.linalg.norm(tool[:, :, 0] - frames[:, :, 3], axis=1) / reach
         awkwardness = np.sum(1 / (np.linalg.svd(jacobian, compute_uv=False) + 1e-3), axis=1)
         dexterous = (awkwardness <= np.median(awkwardness)) & (stretch < MAX_HOME_STRETCH)
@@ -62,8 +63,8 @@ class Poses:
             left = np.flatnonzero(~reached)
             poses = rng.uniform(self.lower, self.upper, (len(left), len(self.lower)))
             for _ in range(REACH_ITERATIONS):
-                posture = self.kinematics.posture(poses)
-                error = points[left, :, None] - posture.tool
+                posture = self.kinematics.forward(poses)
+                error = points[left, :, None] - posture.tool_position
                 blocks = [(posture.jacobian, error)]
                 step = least_squares_step(self.kinematics.vectors, blocks, damping)
                 poses = np.clip(poses + step.clip(-0.4, 0.4), self.lower, self.upper)

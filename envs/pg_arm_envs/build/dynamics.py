@@ -7,7 +7,7 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.workcell import GRAVITY
 from pg_arm_envs.sim.bullet.client import pb
-from pg_arm_envs.sim.bullet.world import Scene
+from pg_arm_envs.sim.bullet.world import BulletWorld
 
 # The share of poses in which the motors must keep up with every joint accelerating at once,
 # each in the worst direction. The rest are rare, and need that unlucky choice too.
@@ -26,7 +26,7 @@ class Loads:
     mass_per_kg: Array
 
     @classmethod
-    def measure(cls, scene: Scene, positions: Array, jacobians: Array) -> "Loads":
+    def measure(cls, scene: BulletWorld, positions: Array, jacobians: Array) -> "Loads":
         arm, client, rest = scene.arms[0], scene.client, [0.0] * positions.shape[1]
         rows = positions.tolist()
         gravity = [pb.calculateInverseDynamics(arm, q, rest, rest, 0, client) for q in rows]

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from pg_arm_assets.description import Description, Surface
+from pg_arm_assets.description import Description, VisualMesh
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_assets.geometry.visuals import plain_looks, read_looks
+from pg_arm_assets.geometry.visuals import plain_visuals, read_visuals
 from pg_arm_assets.presets import PRESETS
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_assets.urdf.resolve import resolve
 from pg_arm_assets.urdf.source import open_source
-from pg_arm_envs.build.build import survey
+from pg_arm_envs.build.build import build_arm
 from pg_arm_envs.model.arm import Arm
 
 
@@ -25,13 +25,13 @@ def load_arm(robot: str | Path | RobotSettings = "panda") -> Arm:
     return _preset_arm(settings.robot) if is_plain_preset else _surveyed(settings)
 
 
-def load_looks(arm: Arm, settings: RobotSettings | None = None) -> list[Surface]:
+def load_visuals(arm: Arm, settings: RobotSettings | None = None) -> list[VisualMesh]:
     """How to draw `arm`: as its file says, if that is named or a preset; else as it collides."""
     if settings is None and arm.preset in PRESETS:
         settings = RobotSettings(robot=str(arm.preset), tool_link=arm.description.tool_link)
     if settings is None:
-        return plain_looks(arm.description)
-    return read_looks(open_source(settings), arm.description)
+        return plain_visuals(arm.description)
+    return read_visuals(open_source(settings), arm.description)
 
 
 def require_same_arm(arm: Arm, settings: RobotSettings) -> None:
@@ -51,7 +51,7 @@ def _preset_arm(name: str) -> Arm:
 
 
 def _surveyed(settings: RobotSettings) -> Arm:
-    return survey(resolve(open_source(settings)), settings.cell, settings.preset)
+    return build_arm(resolve(open_source(settings)), settings.cell, settings.preset)
 
 
 def _difference(made_for: Description, given: Description, tool_offset: np.ndarray) -> str | None:

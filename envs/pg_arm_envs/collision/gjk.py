@@ -31,13 +31,13 @@ SEARCH_ROWS = 11  # four corners of each shape, and a plane
 class Placement(NamedTuple):
     """Each pair's frames in the root frame: rotations (3, 3, pairs, batch), origins (3, …)."""
 
-    first_turn: Tensor
+    first_rotation: Tensor
     first_origin: Tensor
-    second_turn: Tensor
+    second_rotation: Tensor
     second_origin: Tensor
 
 
-class Parting(NamedTuple):
+class SeparatingPlane(NamedTuple):
     """The best plane known for each pair.
 
     Attributes:
@@ -91,7 +91,7 @@ class Side:
         """Corners (3, count, pairs, batch) by their `number` (count, pairs, batch)."""
         return taken(self.all_corners, number + self.offsets, 1)
 
-    def farthest(self, directions: Tensor) -> Tensor:
+    def support(self, directions: Tensor) -> Tensor:
         """The number of the corner farthest along each of `directions` (3, count, pairs, batch)."""
         xp = namespace(directions)
         return xp.argmax(xp.permute_dims(directions, (1, 2, 3, 0)) @ self.corners, axis=3)
@@ -125,17 +125,19 @@ class Separation:
         )
 
     def place(self, frames: Tensor) -> Placement:
-        """From `Posture.frames`."""
+        """From `KinematicState.frames`."""
         xp, joints = namespace(frames), int(frames.shape[2]) // 4
         frames = packed(xp.permute_dims(xp.reshape(frames, (-1, 3, joints, 4)), (1, 3, 2, 0)))
         return Placement(*self.first.place(frames), *self.second.place(frames))
 
-    def part(self, placement: Placement, search: Tensor) -> Parting:
+    def gjk_step(self, placement: Placement, search: Tensor) -> SeparatingPlane:
         """One iteration: try the normal that the search now suggests, and keep the better plane."""
         xp = namespace(search)
-        first_turn = placement.first_turn
-        turn = xp.sum(first_turn[:, :, None] * placement.second_turn[:, None], axis=0)
-        shift = _unturned(first_turn, placement.second_origin - placement.first_origin)[:, None]
+        first_rotation = placement.first_rotation
+        turn = xp.sum(first_rotation[:, :, None] * placement.second_rotation[:, None], axis=0)
+        shift = _inverse_rotate(first_rotation, placement.second_origin - placement.first_origin)[
+            :, None
+        ]
 
         def second_corner(number: Tensor) -> Tensor:
             return xp.sum(turn[:, :, None] * self.second.corner(number), axis=1) + shift
@@ -146,8 +148,8 @@ class Separation:
         towards = towards + TINY * last_plane  # Shapes that overlap suggest no direction.
         planes = xp.stack([towards / xp.sqrt(_dot(towards, towards)), last_plane], axis=1)
 
-        first = self.first.farthest(planes)
-        second = self.second.farthest(-_unturned(turn[:, :, None], planes))
+        first = self.first.support(planes)
+        second = self.second.support(-_inverse_rotate(turn[:, :, None], planes))
         nearest = second_corner(second)
         height = _dot(planes, self.first.corner(first)) + self.margin
         gap = _dot(planes, nearest) - height
@@ -159,19 +161,23 @@ class Separation:
             second[:1], xp.where(spare, seconds[:1], seconds[1:]),
         ])  # fmt: skip
         search = xp.concat([as_float(numbers), plane - self.usual_plane])
-        return Parting(xp.max(gap, axis=0), plane, _dot(better, height), nearest, search)
+        return SeparatingPlane(xp.max(gap, axis=0), plane, _dot(better, height), nearest, search)
 
     def gap(self, placement: Placement, plane: Tensor, height: Tensor) -> Tensor:
-        """`Parting.gap` in another placement, with the plane carried along by the first shape."""
-        normal = turned(placement.first_turn, plane)
+        """The gap in another placement, with the plane carried along by the first shape."""
+        normal = rotate(placement.first_rotation, plane)
         between = _dot(normal, placement.second_origin - placement.first_origin)
-        return between + self.second.lowest(_unturned(placement.second_turn, normal)) - height
+        return (
+            between
+            + self.second.lowest(_inverse_rotate(placement.second_rotation, normal))
+            - height
+        )
 
-    def settle(self, placement: Placement, iterations: int) -> Parting:
+    def solve(self, placement: Placement, iterations: int) -> SeparatingPlane:
         """Search from nothing, with the arm held still."""
         search: Array = np.zeros((SEARCH_ROWS, *placement.first_origin.shape[1:]), np.float32)
         for _ in range(iterations):
-            parting = self.part(placement, search)
+            parting = self.gjk_step(placement, search)
             search = parting.search
         return parting
 
@@ -197,11 +203,11 @@ class Separation:
         return xp.sum(found * best, axis=1), spare
 
 
-def turned(turn: Tensor, vectors: Tensor) -> Tensor:
+def rotate(turn: Tensor, vectors: Tensor) -> Tensor:
     return namespace(turn).sum(turn * vectors, axis=1)
 
 
-def _unturned(turn: Tensor, vectors: Tensor) -> Tensor:
+def _inverse_rotate(turn: Tensor, vectors: Tensor) -> Tensor:
     return _dot(turn, vectors[:, None])
 
 

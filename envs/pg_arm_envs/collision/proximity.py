@@ -1,7 +1,7 @@
 """What the network is told of the guard's gaps."""
 
 from pg_arm_deploy.base.arrays import Tensor, as_float, namespace
-from pg_arm_envs.collision.guard import Surroundings
+from pg_arm_envs.collision.clearance import Clearances
 
 NEAR = 0.25  # rad from contact, over which nearness falls by a factor e
 UNUSED = (0.0, 0.0, 1000.0, 0.0)
@@ -26,16 +26,16 @@ def in_order(rows: Tensor, keys: Tensor, count: int) -> Tensor:
     return as_float(rank == as_float(numbers[:count, None])) @ rows
 
 
-def pushes(near: Surroundings, units: Tensor) -> tuple[Tensor, Tensor]:
+def pushes(near: Clearances, units: Tensor) -> tuple[Tensor, Tensor]:
     """Each pair's nearness (batch, pairs, 1), which is 1 at contact, and that times its way out."""
-    xp, slope = namespace(near.gap), near.slope * units
+    xp, slope = namespace(near.distance), near.jacobian * units
     steepness = xp.sqrt(xp.sum(slope * slope, axis=2, keepdims=True) + 1e-3)
-    nearness = xp.exp(xp.clip(near.gap[:, :, None] / (-NEAR * steepness), -30.0, 0.0))
+    nearness = xp.exp(xp.clip(near.distance[:, :, None] / (-NEAR * steepness), -30.0, 0.0))
     return nearness, slope * (nearness / steepness)
 
 
-def nearness_parts(near: Surroundings, units: Tensor) -> dict[str, Tensor]:
-    xp = namespace(near.gap)
+def nearness_parts(near: Clearances, units: Tensor) -> dict[str, Tensor]:
+    xp = namespace(near.distance)
     nearness, ways_out = pushes(near, units)
     return {
         "nearness": 2 * xp.max(nearness, axis=1),

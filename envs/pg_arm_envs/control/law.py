@@ -7,13 +7,14 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
-from pg_arm_envs.collision.guard import Guard, Surroundings, Watch
+from pg_arm_envs.collision.clearance import Clearances
+from pg_arm_envs.collision.guard import Guard, GuardState
 from pg_arm_envs.collision.proximity import nearness_parts, obstacles_in_order
-from pg_arm_envs.control.observer import Observer
-from pg_arm_envs.kinematics.forward import Kinematics, Posture
+from pg_arm_envs.control.observer import BiasObserver
+from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import ActionMode, EnvSettings
-from pg_arm_envs.tasks.protocol import Goal, Situation, Task, choose_task
+from pg_arm_envs.tasks.protocol import ArmState, Goal, Task, choose_task
 
 APPROACH_RATE = 10.0  # a full scaled action covers the distance left this many times a second,
 MAX_APPROACH = 0.7  # but at most this share of it in one tick
@@ -21,13 +22,13 @@ OBSERVATION_BOUND = 10.0
 MOTION_PARTS = ("speed", "scaled_step", "caution")
 
 
-class Memory(NamedTuple):
+class LawState(NamedTuple):
     """What the law carries from tick to tick; but for the command, zeros at first.
 
     Attributes:
         command: The last joint target, (batch, joints) [rad or m].
         step: What the last tick added to it.
-        slack: How far the arm may still be behind its commands; see `Observer`.
+        slack: How far the arm may still be behind its commands; see `BiasObserver`.
         offset: How far it stands from them for good.
         task: Whatever the task keeps, (batch, task.memory_size).
     """
@@ -37,11 +38,11 @@ class Memory(NamedTuple):
     slack: Tensor
     offset: Tensor
     task: Tensor
-    watch: Watch
+    watch: GuardState
 
 
-class Percept(NamedTuple):
-    """What `act` needs of `perceive`.
+class Observed(NamedTuple):
+    """What `act` needs of `observe`.
 
     Attributes:
         full_step: What an action of 1 asks for, (batch, joints) [rad or m].
@@ -54,15 +55,15 @@ class Percept(NamedTuple):
     point: Tensor
     lead: Tensor
     error: Tensor
-    posture: Posture
-    near: Surroundings
-    memory: Memory
+    posture: KinematicState
+    near: Clearances
+    memory: LawState
 
 
 @dataclass(frozen=True)
 class ControlLaw:
     kinematics: Kinematics
-    observer: Observer
+    observer: BiasObserver
     guard: Guard
     task: Task
     limiter: Limiter
@@ -82,7 +83,7 @@ class ControlLaw:
         obstacles = settings.max_obstacles if "obstacles" in chosen.inputs else 0
         return cls(
             Kinematics.of(arm.description),
-            Observer.of(arm, hz),
+            BiasObserver.of(arm, hz),
             Guard.of(arm, hz, obstacles),
             chosen,
             Limiter.of(arm.limits, hz),
@@ -102,46 +103,51 @@ class ControlLaw:
     @property
     def input_shapes(self) -> dict[str, tuple[int, ...]]:
         """The task's inputs, without their batch axis."""
-        obstacles = (self.guard.obstacle_of_pair.shape[1], 4)
+        obstacles = (self.guard.model.obstacle_of_pair.shape[1], 4)
         shapes = {"goal_position": (3,), "goal_orientation": (4,), "obstacles": obstacles}
         return {name: shapes[name] for name in self.task.inputs}
 
-    def memory(self, *columns: Tensor) -> Memory:
+    def memory(self, *columns: Tensor) -> LawState:
         """From arrays of `memory_widths`."""
         command, step, slack, offset, task, *watch = columns
-        return Memory(command, step, slack, offset, task, Watch(*watch))
+        return LawState(command, step, slack, offset, task, GuardState(*watch))
 
-    def at_rest(self, reading: Tensor) -> Memory:
+    def at_rest(self, reading: Tensor) -> LawState:
         zeros = (np.zeros((len(reading), width), np.float32) for width in self.memory_widths[1:])
         return self.memory(self.limiter.within_range(reading), *zeros)
 
-    def off_centre(self, joint_position: Tensor) -> Tensor:
+    def normalised_position(self, joint_position: Tensor) -> Tensor:
         """-1 at each joint's lower limit, and 1 at its upper one."""
         return (joint_position - self.middle) / self.half_range
 
-    def perceive(self, reading: Tensor, goal: Goal, memory: Memory) -> Percept:
+    def observe(self, reading: Tensor, goal: Goal, memory: LawState) -> Observed:
         """Take in `reading` (batch, joints) and `goal`, all float32."""
-        return self.perceive_in_parts(reading, goal, memory)[0]
+        return self.observe_in_parts(reading, goal, memory)[0]
 
-    def perceive_in_parts(
-        self, reading: Tensor, goal: Goal, memory: Memory
-    ) -> tuple[Percept, dict[str, Tensor]]:
-        """`perceive`, with the observation's parts by name."""
+    def observe_in_parts(
+        self, reading: Tensor, goal: Goal, memory: LawState
+    ) -> tuple[Observed, dict[str, Tensor]]:
+        """`observe`, with the observation's parts by name."""
         xp = namespace(reading)
         offset = self.observer.offset(reading - memory.command, memory.slack, memory.offset)
         position = memory.command + offset
-        posture, off_centre = self.kinematics.posture(position), self.off_centre(memory.command)
+        posture, normalised_position = (
+            self.kinematics.forward(position),
+            self.normalised_position(memory.command),
+        )
         spheres = obstacles_in_order(goal["obstacles"]) if "obstacles" in goal else reading[:, :0]
         near, watch = self.guard.sense(posture, spheres, memory.watch)
-        now = Situation(position, posture, off_centre, memory.step, reading - position, near)
+        now = ArmState(
+            position, posture, normalised_position, memory.step, reading - position, near
+        )
         aim = self.task.aim(now, goal, memory.task)
 
         # The step shrinks with the error, which makes the goal an equilibrium of any policy.
         scaled = aim.joint_distance * (self.units * self.approach)
         full_step = xp.minimum(scaled, self.limiter.max_step)
-        cubed = off_centre * off_centre * off_centre
+        cubed = normalised_position * normalised_position * normalised_position
         parts = {
-            "joint_position": off_centre,
+            "joint_position": normalised_position,
             "near_limit": cubed * cubed * cubed,
             "joint_sine": xp.sin(position),
             "joint_cosine": xp.cos(position),
@@ -155,22 +161,27 @@ class ControlLaw:
         whole = xp.concat(list(shown.values()), axis=1)
         observation = xp.clip(whole, -OBSERVATION_BOUND, OBSERVATION_BOUND)
         memory = memory._replace(offset=offset, task=aim.memory, watch=watch)
-        return Percept(
+        return Observed(
             observation, full_step, aim.point, aim.lead, aim.error, posture, near, memory
         ), shown
 
-    def as_read(self, reading: Tensor, percept: Percept) -> Posture:
+    def as_read(self, reading: Tensor, observed: Observed) -> KinematicState:
         """The percept's posture, with the tool point where `reading` puts it, to first order."""
-        posture, behind = percept.posture, reading - percept.memory.command - percept.memory.offset
-        return posture._replace(tool=posture.tool + posture.jacobian @ behind[:, :, None])
+        posture, behind = (
+            observed.posture,
+            reading - observed.memory.command - observed.memory.offset,
+        )
+        return posture._replace(
+            tool_position=posture.tool_position + posture.jacobian @ behind[:, :, None]
+        )
 
-    def act(self, action: Tensor, percept: Percept, holding: Tensor | None = None) -> Memory:
+    def act(self, action: Tensor, observed: Observed, holding: Tensor | None = None) -> LawState:
         """Turn `action` (batch, joints) into the next command. Values past ±1 count as ±1.
 
         Arms that `holding` (batch, 1) marks ask for rest instead.
         """
-        xp, limiter, near = namespace(action), self.limiter, percept.near
-        last, last_step, slack, offset, task, watch = percept.memory
+        xp, limiter, near = namespace(action), self.limiter, observed.near
+        last, last_step, slack, offset, task, watch = observed.memory
         action = xp.clip(action, -1.0, 1.0)
         if self.action_mode == "absolute":
             wanted = self.middle + action * self.half_range - last
@@ -178,7 +189,7 @@ class ControlLaw:
         elif self.action_mode == "step":
             wanted = action * limiter.max_step
         else:
-            wanted = action * percept.full_step + percept.lead
+            wanted = action * observed.full_step + observed.lead
         if self.guarded:
             wanted = self.guard.steer(wanted, near, watch)
         if holding is not None:
@@ -189,4 +200,4 @@ class ControlLaw:
             command = xp.where(cleared, command, limiter.braked(last, last_step))
             watch = self.guard.after(watch, cleared)
         step = command - last
-        return Memory(command, step, self.observer.slack(slack, step), offset, task, watch)
+        return LawState(command, step, self.observer.slack(slack, step), offset, task, watch)

@@ -18,13 +18,13 @@ MAX_OFFSET = 0.15  # rad; so that an arm which is held fast is not pushed ever h
 
 
 @dataclass(frozen=True)
-class Observer:
+class BiasObserver:
     slack_kept: float
     gain: float
     max_offset: Tensor
 
     @classmethod
-    def of(cls, arm: Arm, control_hz: float) -> "Observer":
+    def of(cls, arm: Arm, control_hz: float) -> "BiasObserver":
         kept = float(np.exp(-1 / (SLACK_SECONDS * control_hz)))
         most = float32(MAX_OFFSET * joint_units(arm.description, arm.reach))
         return cls(kept, LEARNING_RATE / control_hz, most)

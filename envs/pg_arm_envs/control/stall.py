@@ -13,7 +13,7 @@ GAIN, NEARBY = 0.97, 0.02  # progress is this share of the best error; near is w
 NEW_GOAL = 0.002  # of any input, in its own unit
 
 
-class Striving(NamedTuple):
+class StallState(NamedTuple):
     """Zeros at first, each (batch, width).
 
     Attributes:
@@ -28,7 +28,7 @@ class Striving(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Patience:
+class StallDetector:
     """Waits as long as the slowest joint takes over its range, since a detour may need that.
 
     It then stops the arm when that is next as near as it has been, or after as long again.
@@ -39,13 +39,13 @@ class Patience:
     nearby: float
 
     @classmethod
-    def of(cls, arm: Arm, control_hz: float, tolerance: float) -> "Patience":
+    def of(cls, arm: Arm, control_hz: float, tolerance: float) -> "StallDetector":
         crossing = np.max((arm.limits.upper - arm.limits.lower) / arm.limits.velocity)
         return cls(control_hz * max(float(crossing), MIN_SECONDS), tolerance, NEARBY * arm.reach)
 
     def judge(
-        self, goal: Tensor, error: Tensor, blocked: Tensor, last: Striving
-    ) -> tuple[Tensor, Striving]:
+        self, goal: Tensor, error: Tensor, blocked: Tensor, last: StallState
+    ) -> tuple[Tensor, StallState]:
         """Whether the goal is given up (batch, 1), given that of the last tick."""
         xp = namespace(error)
         same = xp.max(xp.abs(goal - last.goal), axis=1, keepdims=True) < NEW_GOAL
@@ -53,4 +53,4 @@ class Patience:
         ticks = (last.ticks + 1) * as_float(stalled)
         overdue = ticks > self.ticks * (2 - as_float(error < last.best + self.nearby))
         best = xp.where(stalled, last.best, error)
-        return overdue | (blocked & same), Striving(xp.where(same, last.goal, goal), best, ticks)
+        return overdue | (blocked & same), StallState(xp.where(same, last.goal, goal), best, ticks)

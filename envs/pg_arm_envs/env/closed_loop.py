@@ -13,7 +13,7 @@ from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.tasks.protocol import Goal, Task, choose_task, spheres_of
 
 
-class Steering(Protocol):
+class ControllerLike(Protocol):
     """A `Controller`, or something that stands in for one."""
 
     control_hz: int
@@ -39,12 +39,12 @@ def task_of(controller: Controller, arm: Arm) -> Task:
     return choose_task(controller.task).of(arm, controller.control_hz)
 
 
-class Playback:
+class ClosedLoop:
     """`count` arms under one controller."""
 
     def __init__(
         self,
-        controller: Steering,
+        controller: ControllerLike,
         arm: Arm,
         count: int,
         disturbances: Disturbances = NO_DISTURBANCES,

@@ -9,18 +9,18 @@ from numpy.typing import ArrayLike
 
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
-from pg_arm_envs.build.configurations import Poses
-from pg_arm_envs.collision.guard import Guard
+from pg_arm_envs.build.configurations import ConfigurationSampler
+from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.sim.bullet.checker import Clearance
-from pg_arm_envs.tasks.protocol import Cases, Task
+from pg_arm_envs.sim.bullet.checker import CollisionChecker
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task
 
 REMEMBERED_FAILURES = 512
 POOL, POOL_USES = 512, 8  # free poses kept for reuse, and how often each serves on average
 MEASURED_SPHERES = 6
 
 
-class Draws:
+class EpisodeSampler:
     """The cases of `task`, each with its `start`.
 
     Args:
@@ -40,19 +40,21 @@ class Draws:
     ) -> None:
         self.arm, self.task, self.max_obstacles = arm, task, max_obstacles
         self._replay_share, self._reusing = replay_share, reusing
-        clearance = Clearance(arm.rig, arm.ignored_pairs, arm.snug_pairs)
+        clearance = CollisionChecker(arm.rig, arm.ignored_pairs, arm.snug_pairs)
         lower, upper = arm.limits.lower, arm.limits.upper
         margin = (1 - span) / 2 * (upper - lower)
-        self.poses = Poses(clearance, task.kinematics, lower + margin, upper - margin)
+        self.poses = ConfigurationSampler(
+            clearance, task.kinematics, lower + margin, upper - margin
+        )
         self._pool = np.zeros((0, len(lower)))
         self._failures = rows_of(self.fresh(np.random.default_rng(0), 1), slice(0))
 
-    def fresh(self, rng: np.random.Generator, count: int) -> Cases:
+    def fresh(self, rng: np.random.Generator, count: int) -> EpisodeSpecs:
         starts = self._free_poses(rng, count)
         drawn = self.task.draw(self, rng, starts)
         return {"start": starts} | {name: float32(column) for name, column in drawn.items()}
 
-    def draw(self, rng: np.random.Generator, count: int) -> tuple[Cases, Array]:
+    def draw(self, rng: np.random.Generator, count: int) -> tuple[EpisodeSpecs, Array]:
         """`count` cases, and which of them repeat a failure."""
         failures = len(self._failures["start"])
         repeats = int(rng.binomial(count, self._replay_share)) if failures else 0
@@ -65,7 +67,7 @@ class Draws:
         """So that the next fresh cases depend on the next random numbers alone."""
         self._pool = self._pool[:0]
 
-    def remember(self, failed: Cases) -> None:
+    def remember(self, failed: EpisodeSpecs) -> None:
         if self._replay_share:
             failures = joined(self._failures, failed)
             self._failures = rows_of(failures, slice(-REMEMBERED_FAILURES, None))
@@ -78,9 +80,9 @@ class Draws:
 
     def room_around(self, poses: Array, spheres: Array) -> Array:
         """At least how far `poses` are from `spheres` (count, MEASURED_SPHERES, 4) [m]."""
-        guard = self._guard
-        placement, radius = guard.place(guard.kinematics.frames(float32(poses)), float32(spheres))
-        gaps = (guard.separation.settle(placement, 3).gap - radius)[len(self.arm.guarded.pairs) :]
+        model = self._clearance_model
+        placement, radius = model.place(model.kinematics.frames(float32(poses)), float32(spheres))
+        gaps = (model.separation.solve(placement, 3).gap - radius)[len(self.arm.guarded.pairs) :]
         return np.asarray(gaps.reshape(MEASURED_SPHERES, -1, len(poses)).min(axis=1).T)
 
     def checked_starts(self, starts: ArrayLike) -> Array:
@@ -113,13 +115,13 @@ class Draws:
         return rng.permutation(np.vstack([new, rng.choice(self._pool, count - needed)]))
 
     @cached_property
-    def _guard(self) -> Guard:
-        return Guard.of(self.arm, self.task.control_hz, MEASURED_SPHERES)
+    def _clearance_model(self) -> ClearanceModel:
+        return ClearanceModel.of(self.arm, MEASURED_SPHERES)
 
 
-def rows_of(cases: Cases, rows: Array | slice) -> Cases:
+def rows_of(cases: EpisodeSpecs, rows: Array | slice) -> EpisodeSpecs:
     return {name: column[rows] for name, column in cases.items()}
 
 
-def joined(*parts: Cases) -> Cases:
+def joined(*parts: EpisodeSpecs) -> EpisodeSpecs:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}

@@ -8,21 +8,21 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
-from pg_arm_envs.env.batch import Episodes
+from pg_arm_envs.env.batch import BatchEnv
 from pg_arm_envs.env.sampler import joined, rows_of
-from pg_arm_envs.env.step_result import Outcome
+from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.parallel.pool import Crew, even_slices
+from pg_arm_envs.parallel.pool import WorkerPool, even_slices
 from pg_arm_envs.settings import EnvSettings
-from pg_arm_envs.tasks.protocol import Cases
+from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MAX_ARMS = 4096
 # In a smaller group, calling NumPy costs more than its work; a larger one outgrows the cache.
 MIN_GROUP, USUAL_GROUP = 128, 512
 
 
-class EpisodeGroups:
-    """`Episodes` for `count` arms. How they are grouped depends on that number alone, so `workers`
+class ShardedEnv:
+    """`BatchEnv` for `count` arms. How they are grouped depends on that number alone, so `workers`
     never changes a result. Workers beyond one a group share its physics.
 
     Attributes:
@@ -49,11 +49,11 @@ class EpisodeGroups:
         self.count, self._rows = count, even_slices(count, groups)
         each = (max(workers // groups, 1), replay_share)
         made = [(arm, task, settings, rows.stop - rows.start, *each) for rows in self._rows]
-        self._groups = Crew(Episodes, made, workers)
-        self.nearby = self._groups.own[-1]
+        self._groups = WorkerPool(BatchEnv, made, workers)
+        self.local = self._groups.own[-1]
 
-    def begin(self, fixed: Cases, rng: np.random.Generator) -> tuple[Array, Array]:
-        begun = self._drawing(Episodes.begin, [rows_of(fixed, rows) for rows in self._rows], rng)
+    def begin(self, fixed: EpisodeSpecs, rng: np.random.Generator) -> tuple[Array, Array]:
+        begun = self._drawing(BatchEnv.begin, [rows_of(fixed, rows) for rows in self._rows], rng)
         observation, error = map(np.concatenate, zip(*begun, strict=True))
         return observation, error
 
@@ -62,39 +62,39 @@ class EpisodeGroups:
         own = [
             rows[(group.start <= rows) & (rows < group.stop)] - group.start for group in self._rows
         ]
-        return np.concatenate(self._drawing(Episodes.reset, own, rng))
+        return np.concatenate(self._drawing(BatchEnv.reset, own, rng))
 
-    def step(self, action: Array, rng: np.random.Generator) -> Outcome:
-        return _as_one(self._drawing(Episodes.step, self._shares(action), rng))
+    def step(self, action: Array, rng: np.random.Generator) -> StepResult:
+        return _as_one(self._drawing(BatchEnv.step, self._shares(action), rng))
 
-    def advance(self, action: Array, rng: np.random.Generator) -> tuple[Outcome, Array]:
-        advanced = self._drawing(Episodes.advance, self._shares(action), rng)
+    def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
+        advanced = self._drawing(BatchEnv.advance, self._shares(action), rng)
         outcomes, onward = zip(*advanced, strict=True)
         return _as_one(outcomes), np.concatenate(onward)
 
-    def glimpse(self, row: int) -> tuple[Array, Cases, float]:
+    def glimpse(self, row: int) -> tuple[Array, EpisodeSpecs, float]:
         holds = [rows.start <= row < rows.stop for rows in self._rows]
         asked = [(held * (row - rows.start),) for held, rows in zip(holds, self._rows, strict=True)]
-        return self._groups.call(Episodes.glimpse, asked)[holds.index(True)]
+        return self._groups.call(BatchEnv.glimpse, asked)[holds.index(True)]
 
-    def set_stage(self, stride: int, modelled: bool) -> None:
-        self._everywhere(Episodes.set_stage, stride, modelled)
+    def set_phase(self, stride: int, modelled: bool) -> None:
+        self._everywhere(BatchEnv.set_phase, stride, modelled)
 
     def forget_contacts(self) -> None:
-        self._everywhere(Episodes.forget_contacts)
+        self._everywhere(BatchEnv.forget_contacts)
 
     def snapshot(self) -> dict[str, Any]:
-        return {str(group): part for group, part in enumerate(self._everywhere(Episodes.snapshot))}
+        return {str(group): part for group, part in enumerate(self._everywhere(BatchEnv.snapshot))}
 
     def restore(self, snapshot: dict[str, Any]) -> None:
         parts = [(snapshot[str(group)],) for group in range(len(self._rows))]
-        self._groups.call(Episodes.restore, parts)
+        self._groups.call(BatchEnv.restore, parts)
 
     def close(self) -> None:
         self._groups.close()
 
     def _shares(self, action: Array) -> list[Array]:
-        shape = (self.count, len(self.nearby.arm.home))
+        shape = (self.count, len(self.local.arm.home))
         if action.shape != shape or not np.isfinite(action).all():
             found = "NaN or infinity" if action.shape == shape else action.shape
             raise PgArmError(f"Actions must be finite, of shape {shape}; got {found}.")
@@ -112,7 +112,7 @@ class EpisodeGroups:
         return self._groups.call(method, list(zip(shares, streams, strict=True)))
 
 
-def _as_one(outcomes: Sequence[Outcome]) -> Outcome:
+def _as_one(outcomes: Sequence[StepResult]) -> StepResult:
     *columns, infos = zip(*outcomes, strict=True)
     observation, reward, terminated, truncated = map(np.concatenate, columns)
-    return Outcome(observation, reward, terminated, truncated, joined(*infos))
+    return StepResult(observation, reward, terminated, truncated, joined(*infos))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pg_arm_deploy.base.arrays import Array
 
 
-class Outcome(NamedTuple):
+class StepResult(NamedTuple):
     """One step's results, a row an environment. No episode has been reset yet."""
 
     observation: Array

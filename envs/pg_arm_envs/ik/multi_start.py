@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, as_float, between, float32, namespace
-from pg_arm_envs.kinematics.forward import Kinematics, Posture, least_squares_step
+from pg_arm_envs.kinematics.dls import least_squares_step
+from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.tasks.protocol import Block, Goal
@@ -26,7 +27,7 @@ WANDER, WANDER_TICKS = 1.5, 1000  # rad about the arm, from where the table is a
 
 
 @dataclass(frozen=True)
-class Scouts:
+class MultiStartIk:
     """Their memory is each one's pose and last error, where 0 asks for a new seed, and a clock."""
 
     kinematics: Kinematics
@@ -37,7 +38,7 @@ class Scouts:
     wander_rates: Tensor
 
     @classmethod
-    def of(cls, arm: Arm) -> "Scouts":
+    def of(cls, arm: Arm) -> "MultiStartIk":
         units = joint_units(arm.description, arm.reach)
         rates = np.random.default_rng(0).uniform(0.5, 3, len(units))
         constants = (arm.limits.lower, arm.limits.upper, units, DAMPING**2 * np.eye(3), rates)
@@ -54,7 +55,7 @@ class Scouts:
 
     def search(
         self,
-        blocks: Callable[[Posture, Goal], list[Block]],
+        blocks: Callable[[KinematicState, Goal], list[Block]],
         goal: Goal,
         position: Tensor,
         error: Tensor,
@@ -81,7 +82,7 @@ class Scouts:
                 xp.concat((SCOUTS + 1) * [values], axis=1), (-1, int(values.shape[1]))
             )
 
-        found = blocks(self.kinematics.posture(poses), {n: for_each(v) for n, v in goal.items()})
+        found = blocks(self.kinematics.forward(poses), {n: for_each(v) for n, v in goal.items()})
         miss = length(xp.concat([part for _, part in found], axis=1))[:, 0] + 1e-9
         room = xp.minimum(poses - self.lower, self.upper - poses) * (2 / (self.upper - self.lower))
         freedom = xp.clip(room * (1 / LIMIT_ZONE), MIN_FREEDOM, 1.0)

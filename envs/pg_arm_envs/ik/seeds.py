@@ -7,7 +7,7 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, float32, namespace, taken
 from pg_arm_envs.collision.gjk import Separation
-from pg_arm_envs.kinematics.forward import Kinematics, Posture
+from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 from pg_arm_envs.model.arm import Arm, joint_units
 
 SPAN = 0.94  # of each joint's range
@@ -17,21 +17,23 @@ MAX_OVERLAP = 0.02  # of the reach; the search for planes is cut short, and so i
 
 
 @dataclass(frozen=True)
-class Atlas:
+class IkSeeds:
     poses: Tensor
     weights: Tensor
 
     @classmethod
-    def of(cls, arm: Arm, marks: Callable[[Posture], Tensor]) -> "Atlas":
+    def of(cls, arm: Arm, marks: Callable[[KinematicState], Tensor]) -> "IkSeeds":
         """`marks` is what a goal asks of a posture, as a point (batch, width) in some space."""
         kinematics, limits = Kinematics.of(arm.description), arm.limits
         separation = Separation.of(arm.guarded.shapes, arm.guarded.pairs, len(arm.home))
-        off_centre = np.random.default_rng(0).uniform(-SPAN, SPAN, (POSES, len(arm.home)))
-        poses = float32(limits.lower + (limits.upper - limits.lower) * (1 + off_centre) / 2)
+        normalised_position = np.random.default_rng(0).uniform(-SPAN, SPAN, (POSES, len(arm.home)))
+        poses = float32(
+            limits.lower + (limits.upper - limits.lower) * (1 + normalised_position) / 2
+        )
         chunks = np.array_split(kinematics.frames(poses), POSES // CHUNK)
-        gap = np.hstack([separation.settle(separation.place(c), 3).gap.min(axis=0) for c in chunks])
+        gap = np.hstack([separation.solve(separation.place(c), 3).gap.min(axis=0) for c in chunks])
         poses = poses[gap >= min(-MAX_OVERLAP * arm.reach, gap.max())]
-        found = marks(kinematics.posture(poses))
+        found = marks(kinematics.forward(poses))
         scales = np.append(
             np.ones(found.shape[1]), (TRAVEL_COST / joint_units(arm.description, arm.reach)) ** 2
         )

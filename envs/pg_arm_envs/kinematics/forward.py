@@ -1,7 +1,6 @@
 """Forward kinematics and Jacobians of a serial arm, in the root frame."""
 
 import operator
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import NamedTuple
@@ -13,21 +12,21 @@ from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace, packed,
 from pg_arm_envs.kinematics.vectors import Vectors
 
 
-class Posture(NamedTuple):
+class KinematicState(NamedTuple):
     """Where the arm's parts are.
 
     Attributes:
         frames: Each moving segment's three axes and origin, side by side, (batch, 3, 4·joints).
-        tool: The tool point, (batch, 3, 1) [m].
-        facing: The tool frame's three axes, (batch, 3, 3).
-        spin: Each joint's axis; zero where it slides, (batch, 3, joints).
+        tool_position: The tool point, (batch, 3, 1) [m].
+        tool_rotation: The tool frame's three axes, (batch, 3, 3).
+        angular_jacobian: Each joint's axis; zero where it slides, (batch, 3, joints).
         jacobian: The tool point's velocity for unit speed of each joint, (batch, 3, joints).
     """
 
     frames: Tensor
-    tool: Tensor
-    facing: Tensor
-    spin: Tensor
+    tool_position: Tensor
+    tool_rotation: Tensor
+    angular_jacobian: Tensor
     jacobian: Tensor
 
 
@@ -54,51 +53,35 @@ class Kinematics:
             origins[index, 3, index] = 1
         tool_frame = np.zeros((count, 4, 4))
         tool_frame[-1] = description.tool
-        facing, tool = tool_frame[..., :3], tool_frame[..., 3:]
-        picks = np.dstack([tool, facing, spins, slides, tool - origins]).reshape(4 * count, -1)
+        tool_rotation, tool = tool_frame[..., :3], tool_frame[..., 3:]
+        picks = np.dstack([tool, tool_rotation, spins, slides, tool - origins]).reshape(
+            4 * count, -1
+        )
         flat = constant.reshape(-1), varying.reshape(3 * count, -1)
         # The first transform's last row is left out, which leaves it out of every product.
         terms = (np.delete(part, slice(12, 16), axis=-1) for part in flat)
         return cls(*map(float32, (*terms, picks)))
 
     def frames(self, joint_position: Tensor) -> Tensor:
-        """`Posture.frames` alone."""
+        """`KinematicState.frames` alone."""
         xp, count = namespace(joint_position), int(joint_position.shape[1])
         terms = xp.concat([xp.sin(joint_position), xp.cos(joint_position), joint_position], axis=1)
         local = xp.reshape(terms @ self.varying + self.constant, (-1, 4 * count - 1, 4))
         transforms = split(local, [3, *(count - 1) * [4]], axis=1)
         return xp.concat(list(accumulate(transforms, operator.matmul)), axis=2)
 
-    def posture(self, joint_position: Tensor) -> Posture:
+    def forward(self, joint_position: Tensor) -> KinematicState:
         """The arm at `joint_position`, (batch, joints) [rad or m]."""
         frames, count = self.frames(joint_position), int(joint_position.shape[1])
         picked = split(frames @ self.picks, [1, 3, count, count, count], axis=2)
-        tool, facing, spin, slide, lever = map(packed, picked)
-        return Posture(frames, tool, facing, spin, self.vectors.cross(spin, lever) + slide)
+        tool, tool_rotation, spin, slide, lever = map(packed, picked)
+        return KinematicState(
+            frames, tool, tool_rotation, spin, self.vectors.cross(spin, lever) + slide
+        )
 
     def tool_position(self, joint_position: Array) -> Array:
         """The tool point, (batch, 3) [m]."""
         return np.asarray(self.frames(joint_position) @ self.picks[:, 0])
-
-
-def least_squares_step(
-    vectors: Vectors, blocks: Sequence[tuple[Tensor, Tensor]], damping: Tensor
-) -> Tensor:
-    """Jᵀ (J Jᵀ + λ² I)⁻¹ e, (batch, joints), where `damping` is λ² I, (3, 3).
-
-    J and e come in one or two `blocks` of three rows, (batch, 3, joints) and (batch, 3, 1).
-    The second is solved in what the first leaves free, so only 3×3 matrices are inverted.
-    """
-    (jacobian, error), *more = blocks
-    transposed = namespace(jacobian).matrix_transpose
-    gain = transposed(jacobian) @ vectors.inverse(jacobian @ transposed(jacobian) + damping)
-    step = gain @ error
-    for second, second_error in more:
-        free = transposed(second) - gain @ (jacobian @ transposed(second))
-        step = step + free @ (
-            vectors.inverse(second @ free + damping) @ (second_error - second @ step)
-        )
-    return step[:, :, 0]
 
 
 def _transform_terms(joint: Joint) -> Array:

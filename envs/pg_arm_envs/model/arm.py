@@ -10,7 +10,7 @@ from pg_arm_assets.description import Description
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.limiter import Limits
 from pg_arm_envs.model.shapes import GuardShapes
-from pg_arm_envs.model.workcell import Rig
+from pg_arm_envs.model.workcell import Workcell
 
 FORMAT_VERSION = 1
 
@@ -30,7 +30,7 @@ class Arm:
         notes: What was assumed or found wanting, in words for the user.
     """
 
-    rig: Rig
+    rig: Workcell
     preset: str | None
     tool_offset: Array
     limits: Limits

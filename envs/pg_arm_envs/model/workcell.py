@@ -24,7 +24,7 @@ class Obstacle:
 
 
 @dataclass(frozen=True)
-class Rig:
+class Workcell:
     """The parts that can collide are numbered: the segments from the base up, then the obstacles.
 
     Attributes:
@@ -44,7 +44,7 @@ class Rig:
         return segments + [obstacle.name for obstacle in self.obstacles]
 
 
-def build_rig(description: Description, cell: Cell) -> Rig:
+def build_workcell(description: Description, cell: Cell) -> Workcell:
     tool = description.tool.copy()
     tool[:3, 3] = transform_points(tool, np.array(cell.tool_offset))
     *inner, last = description.segments
@@ -63,7 +63,7 @@ def build_rig(description: Description, cell: Cell) -> Rig:
     for number, box in enumerate(cell.boxes, 1):
         boxes[f"box {number}"] = np.array(box.lower, float), np.array(box.upper, float)
     obstacles = [Obstacle(name, *np.clip(box, -extent, extent)) for name, box in boxes.items()]
-    return Rig(description, up, extent, [o for o in obstacles if np.all(o.lower < o.upper)])
+    return Workcell(description, up, extent, [o for o in obstacles if np.all(o.lower < o.upper)])
 
 
 def _half_space(normal: Array, height: float) -> tuple[Array, Array]:

@@ -20,7 +20,7 @@ Member = TypeVar("Member")
 Arguments = Sequence[tuple[Any, ...]]  # a tuple for each member
 
 
-class Crew(Generic[Member]):
+class WorkerPool(Generic[Member]):
     """A member made from each of `arguments`, in at most `processes`, counting this one.
 
     Attributes:

@@ -15,7 +15,7 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.model.workcell import GRAVITY
 from pg_arm_envs.settings import MAX_OBSTACLES
-from pg_arm_envs.sim.bullet.servos import Orders, Physics
+from pg_arm_envs.sim.bullet.servos import Physics, StepInput
 
 try:
     import mujoco
@@ -27,8 +27,8 @@ ROTOR_INERTIA = 0.002  # for each unit of a motor's effort
 AWAY = (0, 0, 1000)
 
 
-class MujocoFleet:
-    """`Fleet`'s counterpart. Each servo is critically damped, and lags as PyBullet's would."""
+class MujocoBackend:
+    """Each servo is critically damped, and lags as PyBullet's would."""
 
     def __init__(self, arm: Arm, count: int) -> None:
         model = mujoco.MjModel.from_xml_string(_description(arm))
@@ -38,7 +38,7 @@ class MujocoFleet:
         self._spheres = [model.geom(f"sphere{n}").id for n in range(MAX_OBSTACLES)]
         self._inertia = _largest_inertia(model, arm)
 
-    def tick(self, physics: Physics, orders: Orders) -> list[Array]:
+    def tick(self, physics: Physics, orders: StepInput) -> list[Array]:
         period = 1 / (physics.control_hz * physics.steps)
         steps, collided = math.ceil(period / LONGEST_STEP), np.zeros(len(self._models), bool)
         for row, (model, state) in enumerate(zip(self._models, self._states, strict=True)):
@@ -61,7 +61,7 @@ class MujocoFleet:
     def close(self) -> None:
         self._models, self._states = [], []
 
-    def _place(self, model: Any, state: Any, orders: Orders, row: int, period: float) -> None:
+    def _place(self, model: Any, state: Any, orders: StepInput, row: int, period: float) -> None:
         model.body_mass[self._last] = self._mass[self._last] + orders.payload[row]
         frequency = 2 * orders.gain[row] / period
         model.actuator_gainprm[:, 0] = stiffness = self._inertia * frequency**2

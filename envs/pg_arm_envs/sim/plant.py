@@ -8,8 +8,8 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import STOCK_HZ, Disturbances, Simulator
-from pg_arm_envs.sim.bullet.backend import Fleet
-from pg_arm_envs.sim.bullet.servos import Orders, Physics
+from pg_arm_envs.sim.bullet.backend import BulletBackend
+from pg_arm_envs.sim.bullet.servos import Physics, StepInput
 
 DRAWN = ("delay_ms", "jitter_ms", "noise", "resolution", "gain", "payload", "dropped")
 
@@ -34,12 +34,14 @@ class Plant:
     ) -> None:
         self.physics = physics
         if simulator == "mujoco":
-            from pg_arm_envs.sim.mujoco import MujocoFleet
+            from pg_arm_envs.sim.mujoco import MujocoBackend
 
-            self._fleet: Fleet | MujocoFleet = MujocoFleet(arm, count)
+            self._backend: BulletBackend | MujocoBackend = MujocoBackend(arm, count)
         else:
             coarse = physics.control_hz * physics.steps < STOCK_HZ
-            self._fleet = Fleet(arm.without_idle_pairs() if coarse else arm, count, workers, coarse)
+            self._backend = BulletBackend(
+                arm.without_idle_pairs() if coarse else arm, count, workers, coarse
+            )
         ranges = vars(disturbances.for_payload(arm.spare_payload))
         self._lowest, self._highest = np.transpose([ranges[name] for name in DRAWN])
         self._units = joint_units(arm.description, arm.reach)
@@ -70,8 +72,8 @@ class Plant:
                 self.position = self.position + gain[:, None] * (target - self.position)
         else:
             state = (self._placed, self.position, self._velocity, self._of("payload"), obstacles)
-            self.position, self._velocity, collided = self._fleet.tick(
-                self.physics, Orders(targets, gain, *state)
+            self.position, self._velocity, collided = self._backend.tick(
+                self.physics, StepInput(targets, gain, *state)
             )
             self._placed = np.zeros(count, bool)
         arrived = rng.random(count) >= self._of("dropped")
@@ -87,7 +89,7 @@ class Plant:
         return {name.lstrip("_"): getattr(self, name) for name in names}
 
     def close(self) -> None:
-        self._fleet.close()
+        self._backend.close()
 
     def _of(self, disturbance: str) -> Array:
         return self._drawn[:, DRAWN.index(disturbance)]

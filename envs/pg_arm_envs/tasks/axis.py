@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from pg_arm_deploy.base.arrays import Tensor, namespace
-from pg_arm_envs.kinematics.forward import Posture
+from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.tasks.pose import Pose
 
 
@@ -12,6 +12,8 @@ from pg_arm_envs.tasks.pose import Pose
 class Axis(Pose):
     first_axis: ClassVar[int] = 2
 
-    def spin(self, posture: Posture) -> Tensor:
-        axis = posture.facing[:, :, 2:]
-        return posture.spin - axis * (namespace(axis).matrix_transpose(axis) @ posture.spin)
+    def spin(self, posture: KinematicState) -> Tensor:
+        axis = posture.tool_rotation[:, :, 2:]
+        return posture.angular_jacobian - axis * (
+            namespace(axis).matrix_transpose(axis) @ posture.angular_jacobian
+        )

@@ -7,9 +7,9 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, Tensor, namespace
 from pg_arm_envs.collision.proximity import in_order, pushes
-from pg_arm_envs.env.sampler import MEASURED_SPHERES, Draws
+from pg_arm_envs.env.sampler import MEASURED_SPHERES, EpisodeSampler
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.tasks.protocol import Aim, Cases, Goal, Situation
+from pg_arm_envs.tasks.protocol import Aim, ArmState, EpisodeSpecs, Goal
 from pg_arm_envs.tasks.reach import Reach
 
 DESCRIBED = 3  # the nearest obstacles, to the network; the guard watches all
@@ -29,7 +29,7 @@ class Obstacles(Reach):
     def of(cls, arm: Arm, control_hz: float) -> Self:
         return replace(super().of(arm, control_hz), links=len(arm.guarded.outlines))
 
-    def aim(self, now: Situation, goal: Goal, memory: Tensor) -> Aim:
+    def aim(self, now: ArmState, goal: Goal, memory: Tensor) -> Aim:
         xp, spheres = namespace(now.position), now.near.obstacles
         count, joints = int(spheres.shape[1]), len(self.units)
         links = self.links
@@ -38,10 +38,10 @@ class Obstacles(Reach):
             return xp.reshape(values[:, -count * links :], (-1, count, links, width))
 
         nearness, ways_out = pushes(now.near, self.units)
-        gap = xp.min(by_obstacle(now.near.gap, 1), axis=2) * (1 / self.reach)
+        gap = xp.min(by_obstacle(now.near.distance, 1), axis=2) * (1 / self.reach)
         fade = xp.exp(-2 * xp.clip(gap, 0.0, 15.0))
         centre, radius = spheres[:, :, :3], spheres[:, :, 3:]
-        where = [centre - now.posture.tool[:, None, :, 0], centre, 5 * radius]
+        where = [centre - now.posture.tool_position[:, None, :, 0], centre, 5 * radius]
         rows = [
             2 * xp.max(by_obstacle(nearness, 1), axis=2),
             2 * xp.tanh(xp.sum(by_obstacle(ways_out, joints), axis=2)),
@@ -53,18 +53,20 @@ class Obstacles(Reach):
         flat = xp.reshape(described, (-1, DESCRIBED * (joints + 9)))
         return aim._replace(parts=aim.parts | {"obstacles": flat})
 
-    def draw(self, draws: Draws, rng: np.random.Generator, starts: Array) -> Cases:
+    def draw(
+        self, sampler: EpisodeSampler, rng: np.random.Generator, starts: Array
+    ) -> EpisodeSpecs:
         """Up to three spheres near the straight line from the tool to its goal."""
-        ends = draws.goal_poses(rng, len(starts))
+        ends = sampler.goal_poses(rng, len(starts))
         origin, goal = map(self.kinematics.tool_position, (starts, ends))
         shape = (len(starts), MEASURED_SPHERES)
         line = origin[:, None] + rng.uniform(*ALONG, (*shape, 1)) * (goal - origin)[:, None]
         centres = line + rng.normal(0, SCATTER * self.reach, (*shape, 3))
         spheres = np.dstack([centres, self.reach * rng.uniform(*RADII, shape)])
-        free = np.minimum(*(draws.room_around(p, spheres) for p in (starts, ends)))
+        free = np.minimum(*(sampler.room_around(p, spheres) for p in (starts, ends)))
         kept = free > ROOM * self.reach
         kept &= np.cumsum(kept, axis=1) <= rng.integers(1, DESCRIBED + 1, (len(starts), 1))
         first = np.argsort(~kept, axis=1, kind="stable")[:, :DESCRIBED, None]
-        obstacles = np.zeros((len(starts), draws.max_obstacles, 4))
+        obstacles = np.zeros((len(starts), sampler.max_obstacles, 4))
         obstacles[:, :DESCRIBED] = np.take_along_axis(spheres * kept[..., None], first, axis=1)
         return {"goal_position": goal, "obstacles": obstacles}

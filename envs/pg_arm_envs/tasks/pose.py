@@ -7,12 +7,12 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
-from pg_arm_envs.ik.multi_start import SCOUTS, Scouts
-from pg_arm_envs.ik.seeds import Atlas
-from pg_arm_envs.kinematics.forward import Posture
+from pg_arm_envs.ik.multi_start import SCOUTS, MultiStartIk
+from pg_arm_envs.ik.seeds import IkSeeds
+from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.tasks.protocol import Aim, Block, Goal, Situation
+from pg_arm_envs.tasks.protocol import Aim, ArmState, Block, Goal
 from pg_arm_envs.tasks.reach import Reach
 
 RADIAN = 0.25  # reaches that an angle of one radian counts as
@@ -42,14 +42,14 @@ class Pose(Reach):
     @classmethod
     def of(cls, arm: Arm, control_hz: float) -> Self:
         task = super().of(arm, control_hz)
-        atlas = Atlas.of(arm, lambda posture: task.marks(task.goal_of(posture)))
-        return replace(task, scouts=Scouts.of(arm), atlas=atlas)
+        atlas = IkSeeds.of(arm, lambda posture: task.marks(task.goal_of(posture)))
+        return replace(task, scouts=MultiStartIk.of(arm), atlas=atlas)
 
     @property
     def memory_size(self) -> int:
         return int(self.scouts.memory_size)
 
-    def guided(self, aim: Aim, now: Situation, goal: Goal, local_step: Tensor) -> Aim:
+    def guided(self, aim: Aim, now: ArmState, goal: Goal, local_step: Tensor) -> Aim:
         """The scouts' way counts as error too: the tool can be close, and the arm still far."""
         xp, error = namespace(local_step), aim.error * (1 / self.reach)
         around = self.scouts.seek_near(now.position, aim.memory)
@@ -79,8 +79,8 @@ class Pose(Reach):
         products = xp.reshape(unit[:, :, None] * unit[:, None, :], (-1, 16))
         return xp.reshape(products @ self.rotation_terms, (-1, 3, 3))[:, :, self.first_axis :]
 
-    def goal_of(self, posture: Posture) -> Goal:
-        quaternion = Rotation.from_matrix(posture.facing).as_quat()
+    def goal_of(self, posture: KinematicState) -> Goal:
+        quaternion = Rotation.from_matrix(posture.tool_rotation).as_quat()
         return super().goal_of(posture) | {"goal_orientation": quaternion}
 
     def marks(self, goal: Goal) -> Tensor:
@@ -89,25 +89,25 @@ class Pose(Reach):
         flat = xp.reshape(axes, (-1, 3 * (3 - self.first_axis)))
         return xp.concat([super().marks(goal), RADIAN * flat], axis=1)
 
-    def turn(self, posture: Posture, goal: Goal) -> tuple[Tensor, Tensor]:
+    def turn(self, posture: KinematicState, goal: Goal) -> tuple[Tensor, Tensor]:
         """The axis (batch, 3, 1) and the angle (batch, 1, 1) [rad] from the tool to the goal."""
-        axes, wanted = posture.facing[:, :, self.first_axis :], self.goal_axes(goal)
+        axes, wanted = posture.tool_rotation[:, :, self.first_axis :], self.goal_axes(goal)
         xp, share = namespace(axes), 1 if self.first_axis else 0.5
         axis = xp.sum(self.kinematics.vectors.cross(axes, wanted), axis=2, keepdims=True)
         chords = wanted - axes
         chord = xp.sqrt(share * xp.sum(chords * chords, axis=(1, 2), keepdims=True))
         return axis / (length(axis) + 1e-9), 2 * xp.asin(xp.clip(chord / 2, 0.0, 1.0))
 
-    def spin(self, posture: Posture) -> Tensor:
+    def spin(self, posture: KinematicState) -> Tensor:
         """How each joint turns the axes that count, (batch, 3, joints)."""
-        return posture.spin
+        return posture.angular_jacobian
 
-    def blocks(self, posture: Posture, goal: Goal) -> list[Block]:
+    def blocks(self, posture: KinematicState, goal: Goal) -> list[Block]:
         axis, angle = self.turn(posture, goal)
         return [
             *super().blocks(posture, goal),
             (RADIAN * self.spin(posture), RADIAN * angle * axis),
         ]
 
-    def miss(self, posture: Posture, goal: Goal) -> tuple[Tensor, Tensor]:
+    def miss(self, posture: KinematicState, goal: Goal) -> tuple[Tensor, Tensor]:
         return super().miss(posture, goal)[0], self.turn(posture, goal)[1][:, 0]

@@ -8,19 +8,19 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array, Tensor
 from pg_arm_deploy.base.checks import require_one_of
 from pg_arm_envs import tasks
-from pg_arm_envs.collision.guard import Surroundings
-from pg_arm_envs.kinematics.forward import Kinematics, Posture
+from pg_arm_envs.collision.clearance import Clearances
+from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 from pg_arm_envs.model.arm import Arm
 
 if TYPE_CHECKING:
-    from pg_arm_envs.env.sampler import Draws
+    from pg_arm_envs.env.sampler import EpisodeSampler
 
 Goal = dict[str, Tensor]  # the exported file's inputs that say what to do, by name
 Block = tuple[Tensor, Tensor]  # three rows of a Jacobian, and of the error; lengths in reaches
-Cases = dict[str, Array]  # all that is drawn for some episodes, a row each
+EpisodeSpecs = dict[str, Array]  # all that is drawn for some episodes, a row each
 
 
-class Situation(NamedTuple):
+class ArmState(NamedTuple):
     """The arm as it will stand once it has caught up; arrays are (batch, joints) [rad or m].
 
     Attributes:
@@ -30,11 +30,11 @@ class Situation(NamedTuple):
     """
 
     position: Tensor
-    posture: Posture
-    off_centre: Tensor
+    posture: KinematicState
+    normalised_position: Tensor
     step: Tensor
     behind: Tensor
-    near: Surroundings
+    near: Clearances
 
 
 class Aim(NamedTuple):
@@ -87,18 +87,20 @@ class Task(Protocol):
     @classmethod
     def of(cls, arm: Arm, control_hz: float) -> Self: ...
 
-    def aim(self, now: Situation, goal: Goal, memory: Tensor) -> Aim: ...
+    def aim(self, now: ArmState, goal: Goal, memory: Tensor) -> Aim: ...
 
-    def blocks(self, posture: Posture, goal: Goal) -> list[Block]:
+    def blocks(self, posture: KinematicState, goal: Goal) -> list[Block]:
         """The task's Jacobian and its error."""
 
-    def miss(self, posture: Posture, goal: Goal) -> tuple[Tensor, Tensor]:
+    def miss(self, posture: KinematicState, goal: Goal) -> tuple[Tensor, Tensor]:
         """The distance [m] and the angle [rad] from the goal, each (batch, 1)."""
 
-    def draw(self, draws: "Draws", rng: np.random.Generator, starts: Array) -> Cases:
+    def draw(
+        self, sampler: "EpisodeSampler", rng: np.random.Generator, starts: Array
+    ) -> EpisodeSpecs:
         """A goal for each of `starts`, in whatever form `goal_at` needs."""
 
-    def goal_at(self, cases: Cases, seconds: Array) -> Goal:
+    def goal_at(self, cases: EpisodeSpecs, seconds: Array) -> Goal:
         """The goals at `seconds` (batch,) into their episodes."""
 
 

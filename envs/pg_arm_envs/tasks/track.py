@@ -6,10 +6,10 @@ from typing import ClassVar
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, Tensor, as_float, float32, namespace
-from pg_arm_envs.env.sampler import Draws
-from pg_arm_envs.kinematics.forward import least_squares_step
+from pg_arm_envs.env.sampler import EpisodeSampler
+from pg_arm_envs.kinematics.dls import least_squares_step
 from pg_arm_envs.kinematics.vectors import length
-from pg_arm_envs.tasks.protocol import Aim, Cases, Goal, Situation
+from pg_arm_envs.tasks.protocol import Aim, ArmState, EpisodeSpecs, Goal
 from pg_arm_envs.tasks.reach import Reach
 
 # A goal that goes faster, or changes its speed faster, is taken to have jumped; in reaches.
@@ -41,7 +41,7 @@ class Track(Reach):
     def memory_size(self) -> int:
         return 12
 
-    def aim(self, now: Situation, goal: Goal, memory: Tensor) -> Aim:
+    def aim(self, now: ArmState, goal: Goal, memory: Tensor) -> Aim:
         xp, point, hz = namespace(memory), goal["goal_position"], self.control_hz
         last_point, last_move, last_bend = memory[:, :3], memory[:, 3:6], memory[:, 6:9]
         begun, trailed, stepped = memory[:, 9:10], memory[:, 10:11], memory[:, 11:]
@@ -70,36 +70,40 @@ class Track(Reach):
         memory = xp.concat([point, move, bend, xp.ones_like(begun), trailed, stepped], axis=1)
         return aim._replace(lead=lead * self.units / (1 + near * near), memory=memory)
 
-    def draw(self, draws: Draws, rng: np.random.Generator, starts: Array) -> Cases:
+    def draw(
+        self, sampler: EpisodeSampler, rng: np.random.Generator, starts: Array
+    ) -> EpisodeSpecs:
         """Each joint swings about a free pose, so the goal can be followed at every moment.
 
         A path is drawn again if it comes near a limit, a collision or a singularity.
         """
         paths, left = np.zeros((len(starts), 4, starts.shape[1])), np.arange(len(starts))
         for _ in range(ATTEMPTS):
-            centre = draws.goal_poses(rng, len(left))
-            room = np.minimum(centre - draws.poses.lower, draws.poses.upper - centre)
+            centre = sampler.goal_poses(rng, len(left))
+            room = np.minimum(centre - sampler.poses.lower, sampler.poses.upper - centre)
             swing = np.minimum(rng.uniform(0, SWING, centre.shape) * self.units, room / 2)
             rate = rng.uniform(*RATES, centre.shape)
-            slopes = np.linalg.norm(self.kinematics.posture(centre).jacobian, axis=1)
+            slopes = np.linalg.norm(self.kinematics.forward(centre).jacobian, axis=1)
             speed = np.linalg.norm(slopes * swing * rate, axis=1) / (TOP_SPEED * self.reach)
-            strain = np.max(2 * swing * rate / draws.arm.limits.velocity, axis=1)
+            strain = np.max(2 * swing * rate / sampler.arm.limits.velocity, axis=1)
             swing /= np.maximum(np.maximum(speed, strain), 1)[:, None]
             phase = rng.uniform(0, 2 * np.pi, centre.shape)
             paths[left] = np.stack([centre, swing, rate, phase], axis=1)
-            if not len(left := left[~self._is_followable(draws, paths[left])]):
+            if not len(left := left[~self._is_followable(sampler, paths[left])]):
                 break
         return {"path": paths}
 
-    def goal_at(self, cases: Cases, seconds: Array) -> Goal:
+    def goal_at(self, cases: EpisodeSpecs, seconds: Array) -> Goal:
         return {"goal_position": self.kinematics.tool_position(_along(cases["path"], seconds))}
 
-    def _is_followable(self, draws: Draws, paths: Array) -> Array:
+    def _is_followable(self, sampler: EpisodeSampler, paths: Array) -> Array:
         poses = np.stack([_along(paths, time[None]) for time in CHECKED_TIMES], axis=1)
-        jacobians = self.kinematics.posture(np.concatenate(poses)).jacobian * self.units
+        jacobians = self.kinematics.forward(np.concatenate(poses)).jacobian * self.units
         weakest = np.linalg.svd(jacobians / self.reach, compute_uv=False)[:, -1]
         good = weakest.reshape(len(paths), -1).min(axis=1) > MIN_DEXTERITY
-        good[good] = [draws.poses.clearance.is_free(path[::2], ROOM).all() for path in poses[good]]
+        good[good] = [
+            sampler.poses.clearance.is_free(path[::2], ROOM).all() for path in poses[good]
+        ]
         return np.asarray(good)
 
 

@@ -6,21 +6,21 @@ from itertools import pairwise
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from pg_arm_assets.description import Surface
+from pg_arm_assets.description import VisualMesh
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import pb
 from pg_arm_envs.view.markers import GOAL_COLOUR
-from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
-from pg_arm_envs.view.render_state import Moment
+from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, RenderScene
+from pg_arm_envs.view.render_state import RenderState
 
 WIDTH, HEIGHT = 640, 480
 FIELD_OF_VIEW = 50.0
 
 
 class Camera:
-    def __init__(self, arm: Arm, looks: Sequence[Surface]) -> None:
-        self._stage = stage = Stage(arm, looks)
+    def __init__(self, arm: Arm, looks: Sequence[VisualMesh]) -> None:
+        self._stage = stage = RenderScene(arm, looks)
         self._view = pb.computeViewMatrixFromYawPitchRoll(
             stage.focus, stage.camera_distance, CAMERA_YAW, CAMERA_PITCH, 0, upAxisIndex=2
         )
@@ -29,7 +29,7 @@ class Camera:
         self._font = ImageFont.load_default(20)
 
     def picture(
-        self, moment: Moment, trail: Sequence[Array] = (), dots: Sequence[Array] = ()
+        self, moment: RenderState, trail: Sequence[Array] = (), dots: Sequence[Array] = ()
     ) -> Array:
         """An RGB image (HEIGHT, WIDTH, 3). `trail` and `dots` are points in the root frame."""
         self._stage.show(moment)

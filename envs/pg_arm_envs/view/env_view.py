@@ -4,21 +4,21 @@ import warnings
 from collections.abc import Callable
 from functools import cached_property
 
-from pg_arm_assets.description import Surface
+from pg_arm_assets.description import VisualMesh
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_deploy.loop.rate import Ticker
-from pg_arm_envs.env.sharded import EpisodeGroups
+from pg_arm_deploy.loop.rate import Rate
+from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.view.camera import Camera
-from pg_arm_envs.view.render_state import Moment
+from pg_arm_envs.view.render_state import RenderState
 from pg_arm_envs.view.window import NoDisplay, Window, require_display
 
 
 class EnvView:
     def __init__(
-        self, episodes: EpisodeGroups, mode: str | None, looks: Callable[[], list[Surface]]
+        self, episodes: ShardedEnv, mode: str | None, looks: Callable[[], list[VisualMesh]]
     ) -> None:
         self._episodes, self._mode, self._looks = episodes, mode, looks
-        self._ticker = Ticker(episodes.nearby.settings.control_hz)
+        self._ticker = Rate(episodes.local.settings.control_hz)
 
     def picture(self, row: int) -> Array | None:
         return self._camera.picture(self._moment(row)) if self._mode == "rgb_array" else None
@@ -38,12 +38,12 @@ class EnvView:
             if opened := vars(self).pop(name, None):
                 opened.close()
 
-    def _moment(self, row: int) -> Moment:
-        return Moment.of(self._episodes.nearby.law.task, *self._episodes.glimpse(row))
+    def _moment(self, row: int) -> RenderState:
+        return RenderState.of(self._episodes.local.law.task, *self._episodes.glimpse(row))
 
     @cached_property
     def _camera(self) -> Camera:
-        return Camera(self._episodes.nearby.arm, self._looks())
+        return Camera(self._episodes.local.arm, self._looks())
 
     @cached_property
     def _window(self) -> Window | None:
@@ -55,4 +55,4 @@ class EnvView:
                 "There is no display, so render_mode='human' shows nothing.", stacklevel=2
             )
             return None
-        return Window(self._episodes.nearby.arm, self._looks())
+        return Window(self._episodes.local.arm, self._looks())

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_assets.description import Surface
+from pg_arm_assets.description import VisualMesh
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import pb
-from pg_arm_envs.sim.bullet.world import Scene
+from pg_arm_envs.sim.bullet.world import BulletWorld
 from pg_arm_envs.view.markers import Markers
-from pg_arm_envs.view.render_state import Moment
+from pg_arm_envs.view.render_state import RenderState
 
 SURFACE_COLOUR = (0.80, 0.78, 0.74, 1)
 BOX_COLOUR = (0.85, 0.62, 0.35, 1)
@@ -19,15 +19,15 @@ TRAIL_COLOUR = (0.05, 0.6, 0.3)
 CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH = 2.2, 50.0, -22.0  # reaches and degrees
 
 
-class Stage:
+class RenderScene:
     """The rig, turned so that up is up, and markers for the goal.
 
     Attributes:
         focus: The point that the camera looks at, in the stage's frame.
     """
 
-    def __init__(self, arm: Arm, looks: Sequence[Surface], window: bool = False) -> None:
-        self.scene = Scene(arm.rig, looks=looks, window=window)
+    def __init__(self, arm: Arm, looks: Sequence[VisualMesh], window: bool = False) -> None:
+        self.scene = BulletWorld(arm.rig, looks=looks, window=window)
         self._upright = Rotation.align_vectors([0, 0, 1], arm.rig.up)[0]
         if arm.rig.up[2] < 0:
             self._upright = Rotation.from_euler("x", np.pi)
@@ -52,7 +52,7 @@ class Stage:
         """Points in the root frame, in the stage's frame."""
         return np.asarray(self._upright.apply(np.array(points, float)))
 
-    def show(self, moment: Moment) -> None:
+    def show(self, moment: RenderState) -> None:
         self.scene.pose(moment.position.tolist())
         self._markers.show(moment.goal, moment.path)
 

@@ -8,14 +8,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pg_arm_assets.description import Surface
+from pg_arm_assets.description import VisualMesh
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.tasks.protocol import Goal
-from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, Stage
-from pg_arm_envs.view.render_state import Moment
+from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, RenderScene
+from pg_arm_envs.view.render_state import RenderState
 from pg_arm_envs.view.sliders import Sliders
 
 TRAIL_LINES = 120
@@ -40,8 +40,10 @@ class Window:
     """Call `require_display` first. Once the user closes the window, calls do nothing."""
 
     @silenced()  # The window's thread goes on printing for a while after it has connected.
-    def __init__(self, arm: Arm, looks: Sequence[Surface], sliders_at: Goal | None = None) -> None:
-        self._stage = stage = Stage(arm, looks, window=True)
+    def __init__(
+        self, arm: Arm, looks: Sequence[VisualMesh], sliders_at: Goal | None = None
+    ) -> None:
+        self._stage = stage = RenderScene(arm, looks, window=True)
         self._client = client = stage.scene.client
         for panel in ("RGB_BUFFER", "DEPTH_BUFFER", "SEGMENTATION_MARK"):
             pb.configureDebugVisualizer(
@@ -67,7 +69,7 @@ class Window:
     def moved_goal(self) -> Goal | None:
         return self._sliders.moved_goal() if self._sliders else None
 
-    def show(self, moment: Moment) -> None:
+    def show(self, moment: RenderState) -> None:
         try:
             self._stage.show(moment)
             self._extend_trail(self._stage.placed(moment.tool))

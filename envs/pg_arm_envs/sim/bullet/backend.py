@@ -6,14 +6,14 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.parallel.pool import Crew, even_slices
-from pg_arm_envs.sim.bullet.servos import Orders, Physics, World
+from pg_arm_envs.parallel.pool import WorkerPool, even_slices
+from pg_arm_envs.sim.bullet.servos import Physics, ServoWorld, StepInput
 
 # A world costs 30 MB, and a crowded one steps more slowly.
 MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 4
 
 
-class Fleet:
+class BulletBackend:
     """How arms share worlds depends on their count alone, so `workers` never changes a result.
 
     Args:
@@ -24,11 +24,11 @@ class Fleet:
         size = np.clip(math.ceil(count / USUAL_WORLDS), MIN_WORLD, MAX_WORLD)
         self._rows = even_slices(count, math.ceil(count / size))
         worlds = [(arm, rows.stop - rows.start, coarse) for rows in self._rows]
-        self._worlds = Crew(World, worlds, workers)
+        self._worlds = WorkerPool(ServoWorld, worlds, workers)
 
-    def tick(self, physics: Physics, orders: Orders) -> list[Array]:
-        """`World.tick` for every arm."""
-        results = self._worlds.call(World.tick, [(physics, orders.of(r)) for r in self._rows])
+    def tick(self, physics: Physics, orders: StepInput) -> list[Array]:
+        """`ServoWorld.tick` for every arm."""
+        results = self._worlds.call(ServoWorld.tick, [(physics, orders.of(r)) for r in self._rows])
         return [np.concatenate(column) for column in zip(*results, strict=True)]
 
     def close(self) -> None:

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.model.workcell import Rig
+from pg_arm_envs.model.workcell import Workcell
 from pg_arm_envs.sim.bullet.client import pb
-from pg_arm_envs.sim.bullet.world import Pair, Scene
+from pg_arm_envs.sim.bullet.world import BulletWorld, Pair
 
 MARGIN = 0.004  # m around a start or a goal, so that a millimetre off is still no collision
 
@@ -22,7 +22,7 @@ class Contact(NamedTuple):
     point: Array
 
 
-def movable_pairs(rig: Rig) -> list[Pair]:
+def movable_pairs(rig: Workcell) -> list[Pair]:
     """The pairs of parts that have shapes and are not joined; the likeliest to touch first."""
     segments = rig.description.segments
     solid = [index for index, segment in enumerate(segments) if segment.hulls]
@@ -32,7 +32,7 @@ def movable_pairs(rig: Rig) -> list[Pair]:
     return with_obstacles + with_itself[::-1]
 
 
-class Clearance:
+class CollisionChecker:
     """Distance queries on an arm of its own. They keep no history, so answers repeat exactly.
 
     Args:
@@ -41,9 +41,9 @@ class Clearance:
     """
 
     def __init__(
-        self, rig: Rig, ignored_pairs: Collection[Pair] = (), snug_pairs: Collection[Pair] = ()
+        self, rig: Workcell, ignored_pairs: Collection[Pair] = (), snug_pairs: Collection[Pair] = ()
     ) -> None:
-        self.scene = Scene(rig)
+        self.scene = BulletWorld(rig)
         self._queries = [
             (pair, *self.scene.part(pair[0]), *self.scene.part(pair[1]), pair not in snug_pairs)
             for pair in movable_pairs(rig)

@@ -4,7 +4,7 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.sim.bullet.client import pb
-from pg_arm_envs.sim.bullet.world import Scene
+from pg_arm_envs.sim.bullet.world import BulletWorld
 
 RADIUS_STEP = 5e-4  # m; PyBullet cannot free a shape, so radii are rounded up to share a few
 
@@ -12,7 +12,7 @@ RADIUS_STEP = 5e-4  # m; PyBullet cannot free a shape, so radii are rounded up t
 class Spheres:
     """Each arm's own spheres. Those beyond its extent are left out."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: BulletWorld) -> None:
         self._scene = scene
         self._shapes: dict[int, int] = {}
         self._bodies: list[list[int]] = [[] for _ in scene.arms]

@@ -11,7 +11,7 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_HZ
 from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.sim.bullet.obstacles import Spheres
-from pg_arm_envs.sim.bullet.world import Scene
+from pg_arm_envs.sim.bullet.world import BulletWorld
 
 STOCK_SOLVER_JOINTS = 7
 MOVING, EVERYTHING = 1, -1  # collision group and mask
@@ -34,7 +34,7 @@ class Physics:
         return self.substeps or math.ceil(STOCK_HZ / self.control_hz)
 
 
-class Orders(NamedTuple):
+class StepInput(NamedTuple):
     """One tick, a row an arm.
 
     Attributes:
@@ -53,15 +53,15 @@ class Orders(NamedTuple):
     payload: Array
     obstacles: Array
 
-    def of(self, rows: slice) -> "Orders":
-        return Orders(*(column[rows] for column in self))
+    def of(self, rows: slice) -> "StepInput":
+        return StepInput(*(column[rows] for column in self))
 
 
-class World:
+class ServoWorld:
     """`count` arms that cannot touch each other."""
 
     def __init__(self, arm: Arm, count: int, coarse: bool = False) -> None:
-        self.scene = scene = Scene(arm.rig, arm.ignored_pairs, count)
+        self.scene = scene = BulletWorld(arm.rig, arm.ignored_pairs, count)
         if coarse or len(scene.joints) > STOCK_SOLVER_JOINTS:
             # The stock solver falls short of a long step's impulses, and of a long chain's, so
             # that joints give way. The direct one is exact, and quicker than more iterations.
@@ -88,7 +88,7 @@ class World:
                     physicsClientId=scene.client,
                 )
 
-    def tick(self, physics: Physics, orders: Orders) -> tuple[Array, Array, Array]:
+    def tick(self, physics: Physics, orders: StepInput) -> tuple[Array, Array, Array]:
         """Return position, velocity and whether each arm collided.
 
         PyBullet finds contacts as a step begins, so a touch is reported one physics step late.
@@ -123,7 +123,7 @@ class World:
     def close(self) -> None:
         self.scene.close()
 
-    def _place(self, row: int, orders: Orders) -> None:
+    def _place(self, row: int, orders: StepInput) -> None:
         body, joints, client = self.scene.arms[row], self.scene.joints, self.scene.client
         angles, speeds = (
             part[row, :, None].tolist() for part in (orders.position, orders.velocity)

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import numpy as np
 
-from pg_arm_assets.description import Surface
+from pg_arm_assets.description import VisualMesh
 from pg_arm_assets.urdf.writer import write_urdf
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.model.workcell import GRAVITY, Obstacle, Rig
+from pg_arm_envs.model.workcell import GRAVITY, Obstacle, Workcell
 from pg_arm_envs.sim.bullet.client import pb, silenced
 
 Pair = tuple[int, int]
 SPACING = 2.5  # extents, which leaves room for drawn obstacles
 
 
-class Scene:
+class BulletWorld:
     """The first copy stands at the origin, and the others beyond its reach and each other's.
 
     A scene without `looks` cannot be drawn.
@@ -32,10 +32,10 @@ class Scene:
 
     def __init__(
         self,
-        rig: Rig,
+        rig: Workcell,
         ignored_pairs: Collection[Pair] = (),
         copies: int = 1,
-        looks: Sequence[Surface] | None = None,
+        looks: Sequence[VisualMesh] | None = None,
         window: bool = False,
     ) -> None:
         self.rig = rig

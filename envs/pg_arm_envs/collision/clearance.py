@@ -1,0 +1,148 @@
+"""Lower bounds on the distance between each pair of shapes that can meet, and their Jacobians."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pg_arm_assets.description import Description
+from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace, packed
+from pg_arm_envs.collision.gjk import SEARCH_ROWS, Placement, Separation, rotate
+from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.model.shapes import Shape, ShapePair
+
+OBSTACLE_MARGIN = 0.003  # m
+
+
+class Clearances(NamedTuple):
+    """`SeparatingPlane`, batch first, with the obstacles (batch, count, 4) that it was found for.
+
+    Attributes:
+        distance: Beyond the margin, (batch, pairs) [m].
+            The obstacles' pairs come last, an obstacle at a time.
+        jacobian: How each joint widens each gap, (batch, pairs, joints) [m/rad].
+    """
+
+    distance: Tensor
+    jacobian: Tensor
+    plane: Tensor
+    height: Tensor
+    obstacles: Tensor
+
+
+@dataclass(frozen=True)
+class ClearanceModel:
+    """The pairs that the guard watches.
+
+    Attributes:
+        moves: Marks the joints between a pair, (pairs, joints).
+        levers: The most that a unit of each joint changes each distance, (joints, pairs) [m].
+        turns: How far a unit of each joint turns one shape against the other, (joints, pairs).
+        obstacle_of_pair: Marks the sphere that a pair is with, (pairs, spheres).
+    """
+
+    kinematics: Kinematics
+    separation: Separation
+    moves: Tensor
+    levers: Tensor
+    turns: Tensor
+    obstacle_of_pair: Tensor
+
+    @classmethod
+    def of(cls, arm: Arm, obstacles: int = 0) -> "ClearanceModel":
+        centre, outlines = Shape(0, np.zeros((1, 3)), 0), arm.guarded.outlines
+        shapes = [*arm.guarded.shapes, centre]
+        with_obstacle = [
+            ShapePair(-1, outline, shapes[outline].skin + OBSTACLE_MARGIN, np.array([0.0, 0, 1]))
+            for outline in outlines
+        ]
+        pairs = arm.guarded.pairs + obstacles * with_obstacle
+        joints = np.arange(len(arm.home))
+        moves = np.array(
+            [(shapes[p.first].frame <= joints) & (joints < shapes[p.second].frame) for p in pairs]
+        )
+        levers = moves * np.array([_levers(arm.description, shapes[p.second]) for p in pairs])
+        turns = moves * np.array([not joint.slides for joint in arm.description.joints])
+        owners = np.repeat(np.eye(obstacles), len(outlines), axis=0)
+        return cls(
+            Kinematics.of(arm.description),
+            Separation.of(shapes, pairs, len(joints)),
+            float32(moves),
+            float32(levers.T),
+            float32(turns.T),
+            float32(np.vstack([np.zeros((len(arm.guarded.pairs), obstacles)), owners])),
+        )
+
+    @property
+    def search_size(self) -> int:
+        return SEARCH_ROWS * len(self.moves)
+
+    def measure(
+        self, posture: KinematicState, obstacles: Tensor, search: Tensor
+    ) -> tuple[Clearances, Tensor]:
+        """One GJK iteration on every pair, from the last `search` (batch, search_size) or zeros."""
+        xp, cross = namespace(posture.frames), self.kinematics.vectors.cross
+        placement, radius = self.place(posture.frames, obstacles)
+        search = xp.reshape(_batch_last(search), (SEARCH_ROWS, len(self.moves), -1))
+        parting = self.separation.gjk_step(placement, search)
+        normal = _batch_first(rotate(placement.first_rotation, parting.plane))
+        nearest = parting.nearest
+        if radius is not None:
+            # Several corners tie as the nearest to a sphere, but the push is through its centre.
+            nearest = nearest * (1 - xp.sum(self.obstacle_of_pair, axis=1, keepdims=True))
+        point = _batch_first(rotate(placement.first_rotation, nearest) + placement.first_origin)
+        wrench = xp.concat([normal, cross(point - posture.tool_position, normal)], axis=1)
+        twist = xp.concat([posture.jacobian, posture.angular_jacobian], axis=1)
+        slope = (xp.matrix_transpose(wrench) @ twist) * self.moves
+        gap, height = parting.gap, parting.height
+        if radius is not None:
+            gap, height = gap - radius, height + radius
+        gap, height, plane = map(_batch_first, (gap, height, parting.plane))
+        search = _batch_first(xp.reshape(parting.search, (self.search_size, -1)))
+        return Clearances(gap, slope, plane, height, obstacles), search
+
+    def least_over(self, positions: Tensor, near: Clearances) -> Tensor:
+        """Each pair's least distance along `near`'s plane, (batch, pairs) [m], over several
+        `positions` of each arm, (count, batch, joints)."""
+        xp, count = namespace(positions), int(positions.shape[0])
+        frames = self.kinematics.frames(xp.reshape(positions, (-1, len(self.levers))))
+
+        def repeated(values: Tensor) -> Tensor:
+            return xp.concat(count * [values])
+
+        placement, _ = self.place(frames, repeated(near.obstacles))
+        plane, height = _batch_last(repeated(near.plane)), _batch_last(repeated(near.height))
+        gaps = self.separation.gap(placement, plane, height)
+        return _batch_first(xp.min(xp.reshape(gaps, (len(self.moves), count, -1)), axis=1))
+
+    def place(self, frames: Tensor, obstacles: Tensor) -> tuple[Placement, Tensor | None]:
+        """Also the radius to add for each pair, (pairs, batch), if there are obstacles."""
+        placement = self.separation.place(frames)
+        if not self.obstacle_of_pair.shape[1]:
+            return placement, None
+        spheres = self.obstacle_of_pair @ namespace(frames).permute_dims(obstacles, (2, 1, 0))
+        return placement._replace(first_origin=placement.first_origin + spheres[:3]), spheres[3]
+
+
+def _batch_first(values: Tensor) -> Tensor:
+    last = values.ndim - 1
+    return namespace(values).permute_dims(values, (last, *range(last)))
+
+
+def _batch_last(values: Tensor) -> Tensor:
+    return packed(namespace(values).permute_dims(values, (*range(1, values.ndim), 0)))
+
+
+def _levers(description: Description, shape: Shape) -> Array:
+    """The most that a corner of `shape` moves for a unit of each joint before it [m]."""
+    levers, corners, loose = np.zeros(len(description.joints)), shape.corners, 0.0
+    for index in reversed(range(shape.frame)):
+        joint = description.joints[index]
+        along = np.outer(corners @ joint.axis, joint.axis)
+        radius = float(np.linalg.norm(corners - along, axis=1).max())
+        levers[index] = 1 if joint.slides else radius + loose
+        # Wherever this joint puts the corners, they stay within `loose` of its axis.
+        loose += radius + (max(-joint.lower, joint.upper) if joint.slides else 0)
+        corners = along @ joint.origin[:3, :3].T + joint.origin[:3, 3]
+    return levers
