@@ -1,14 +1,14 @@
 """An arm in a process of its own, on a loopback socket, and a driver for it.
 
     python examples/loopback_arm.py RUN         # prints its port
-    cd examples && ARM_PORT=... pg-arm-deploy run RUN --driver loopback_arm:Driver --goal 0.4 0 0.3
+    cd examples && pg-arm-deploy run RUN --goal 0.4 0 0.3 \\
+        --driver loopback_arm:Driver --driver-args port=PORT
 
 It needs the runtime alone. The arm is a model: a lagging servo for each joint, stepped by its own
 clock, which it never shares. So it reports a reading's age, and the driver dates it.
 """
 
 import json
-import os
 import socket
 import sys
 import time
@@ -22,9 +22,9 @@ ARM_PERIOD, SERVO_LAG = 0.002, 0.04  # s
 
 
 class Driver:
-    def __init__(self, port: int | None = None) -> None:
+    def __init__(self, port: int) -> None:
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
-        self._socket.connect((HOST, port or int(os.environ["ARM_PORT"])))
+        self._socket.connect((HOST, port))
         self._socket.settimeout(1.0)
         self.joint_names = self._ask()["joint_names"]
 

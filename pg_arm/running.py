@@ -1,6 +1,7 @@
 """Driving an arm in real time with an exported file."""
 
 import contextlib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, cast
 
@@ -10,7 +11,8 @@ from pg_arm.runs.stored_arm import arm_of
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.drivers.protocol import Driver, opened
+from pg_arm_deploy.drivers.loading import opened
+from pg_arm_deploy.drivers.protocol import Driver
 from pg_arm_deploy.inputs import Goal
 from pg_arm_deploy.loop.goal_queue import Aim
 from pg_arm_deploy.loop.loop import run_loop
@@ -26,6 +28,7 @@ def run(
     policy: str | Path | Controller,
     *goals: Aim,
     driver: str | Driver = "pybullet",
+    driver_args: Mapping[str, Any] | None = None,
     robot: RobotSettings | None = None,
     **keywords: Any,
 ) -> RunReport:
@@ -33,18 +36,20 @@ def run(
 
     Args:
         goals: As for `Loop`. Only a simulated arm picks its own.
-        driver: `pybullet` or `mujoco` for a headless simulated arm, `module:Class`, or a driver.
+        driver: `pybullet` or `mujoco` for a headless simulated arm; `so101`, `ros2`, `franka` or
+            `module:Class`; or a driver.
+        driver_args: For the constructor of a driver that is given by name.
         robot: Refuse a policy that was made for another arm than this.
         keywords: Those of `run_loop`, such as `seconds` and `options`.
     """
     controller = policy if isinstance(policy, Controller) else Controller(policy)
     arm = arm_of(controller.file, robot)
     if driver not in SIMULATORS:
-        if not goals:
-            raise PgArmError("Give this driver a goal, with --goal, --waypoints or --stream.")
-        with opened(driver) as real:
+        with opened(driver, controller, driver_args) as real:
             return run_loop(controller, real, *goals, **keywords)
 
+    if driver_args:
+        raise PgArmError(f"The driver {driver} takes no arguments.")
     goals = goals or (_drawn_goal(controller, arm),)
     with contextlib.closing(SimulatedDriver(arm, cast(Simulator, driver))) as simulated:
         first = goals[0](0.0) if callable(goals[0]) else goals[0]

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from pg_arm_deploy.controller import Controller as Controller
     from pg_arm_deploy.drivers.conformance import check_driver as check_driver
     from pg_arm_deploy.drivers.protocol import Driver as Driver
+    from pg_arm_deploy.drivers.protocol import JointLimits as JointLimits
     from pg_arm_deploy.drivers.protocol import Reading as Reading
     from pg_arm_deploy.inputs import Goal as Goal
     from pg_arm_deploy.loop.flight_log import read_flight_log as read_flight_log
@@ -22,6 +23,7 @@ _HOMES = {
     "Controller": "pg_arm_deploy.controller",
     "Driver": "pg_arm_deploy.drivers.protocol",
     "Goal": "pg_arm_deploy.inputs",
+    "JointLimits": "pg_arm_deploy.drivers.protocol",
     "Loop": "pg_arm_deploy.loop.loop",
     "LoopOptions": "pg_arm_deploy.loop.options",
     "PolicyFile": "pg_arm_deploy.policy_file",

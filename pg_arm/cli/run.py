@@ -16,7 +16,8 @@ class Run(ArmCheck, run.Run):
     """Drive an arm to its goals in real time. On Ctrl-C or a fault, it brakes and holds."""
 
     driver: str = "pybullet"
-    """pybullet or mujoco for a simulated arm, which can pick a goal; or yours, as module:Class."""
+    """pybullet or mujoco for a simulated arm, which can pick a goal; so101, ros2 or franka; or
+    yours, as module:Class."""
 
 
 def main(program: str, arguments: Sequence[str]) -> int:

@@ -80,9 +80,9 @@ def test_with_no_policy_it_trains_a_quick_one(cli, monkeypatch):
 
 def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display):
     script = (
-        "import pg_arm.watching.sources as p; log = open('goals.txt', 'w'); steer = p.Tour.steer;"
+        "import pg_arm.watching.sources as p; log = open('goals.txt', 'w'); steer = p.RandomGoals.steer;"
         "note = lambda goal: print(*goal['goal_position'], file=log, flush=True);"
-        "p.Tour.steer = lambda tour, goal: (steer(tour, goal), note(goal));"
+        "p.RandomGoals.steer = lambda tour, goal: (steer(tour, goal), note(goal));"
         "import pg_arm.__main__"
     )
     command = [sys.executable, "-c", script, "play", str(trained.folder), "--seconds", "60"]

@@ -25,14 +25,14 @@ WITHOUT_THE_REST = (
 
 
 @pytest.fixture
-def runtime(trained, monkeypatch):
+def runtime(trained):
     """Starts the runtime's command, alone, on the loopback example's arm."""
     serving = [sys.executable, EXAMPLES / "loopback_arm.py", trained.policy]
     with subprocess.Popen(serving, stdout=subprocess.PIPE, text=True) as arm:
-        monkeypatch.setenv("ARM_PORT", arm.stdout.readline().strip())
+        port = ("--driver-args", f"port={arm.stdout.readline().strip()}")
 
         def start(command, *flags):
-            words = [command, trained.policy, "--driver", "loopback_arm:Driver", *flags]
+            words = [command, trained.policy, "--driver", "loopback_arm:Driver", *port, *flags]
             pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
             line = [sys.executable, "-c", WITHOUT_THE_REST, *map(str, words)]
             return subprocess.Popen(line, cwd=EXAMPLES, text=True, **pipes)

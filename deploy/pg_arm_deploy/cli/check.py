@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import tyro
 
-from pg_arm_deploy.cli.flags import find_local_modules, parse
+from pg_arm_deploy.cli.flags import find_local_modules, named_values, parse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,7 +15,9 @@ class Check:
     policy: tyro.conf.Positional[str]
     """A run's folder or an .onnx file."""
     driver: str
-    """Yours, as module:Class."""
+    """so101, ros2, franka, or yours as module:Class."""
+    driver_args: tuple[str, ...] = ()
+    """The driver's arguments, each as name=value."""
     move: bool = False
     """Also move each joint by 0.02 rad and back, with no collision guard."""
 
@@ -23,11 +25,13 @@ class Check:
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Check, arguments)
     from pg_arm_deploy import Controller, check_driver
-    from pg_arm_deploy.drivers.protocol import opened
+    from pg_arm_deploy.drivers.loading import opened
 
     find_local_modules(flags.driver)
     controller = Controller(flags.policy)
-    with opened(flags.driver) as driver:
+    with opened(
+        flags.driver, controller, named_values("--driver-args", flags.driver_args)
+    ) as driver:
         findings = check_driver(controller, driver, flags.move)
     for check, passed, detail in findings:
         print(f"{'ok    ' if passed else 'FAILED'} {check}: {detail}")

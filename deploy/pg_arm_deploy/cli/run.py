@@ -12,7 +12,7 @@ import tyro
 
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
-from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
+from pg_arm_deploy.cli.flags import find_local_modules, named_values, narrowed, parse
 from pg_arm_deploy.cli.main import INTERRUPTED
 from pg_arm_deploy.loop.options import LoopOptions
 
@@ -33,7 +33,9 @@ class Run(LoopOptions):
     policy: tyro.conf.Positional[str]
     """A run's folder or an .onnx file."""
     driver: str
-    """Yours, as module:Class."""
+    """so101, ros2, franka, or yours as module:Class."""
+    driver_args: tuple[str, ...] = ()
+    """The driver's arguments, each as name=value."""
     goal: tuple[float, float, float] | None = None
     """X Y Z in the URDF's root frame [m]."""
     orientation: tuple[float, float, float, float] | None = None
@@ -55,12 +57,10 @@ class Run(LoopOptions):
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Run, arguments)
     from pg_arm_deploy import Controller, run_loop
-    from pg_arm_deploy.drivers.protocol import opened
+    from pg_arm_deploy.drivers.loading import opened
 
-    def run(*goals: "Goal", **keywords: Any) -> "RunReport":
-        if not goals:
-            raise PgArmError("Give the arm a goal, with --goal, --waypoints or --stream.")
-        with opened(flags.driver) as driver:
+    def run(*goals: "Goal", driver_args: dict[str, str], **keywords: Any) -> "RunReport":
+        with opened(flags.driver, controller, driver_args) as driver:
             return run_loop(controller, driver, *goals, **keywords)
 
     controller = Controller(flags.policy)
@@ -73,7 +73,13 @@ def fly(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -
     find_local_modules(flags.driver)
     with contextlib.redirect_stdout(sys.stderr):  # What a driver prints is not the report.
         options = narrowed(flags, LoopOptions)
-        report = run(*goals, seconds=flags.seconds, options=options, beside=beside)
+        report = run(
+            *goals,
+            driver_args=named_values("--driver-args", flags.driver_args),
+            seconds=flags.seconds,
+            options=options,
+            beside=beside if flags.stream else None,
+        )
     print(json.dumps(dataclasses.asdict(report)) if flags.json else report.in_words())
     if report.cause:
         print(f"error: {report.cause}", file=sys.stderr)

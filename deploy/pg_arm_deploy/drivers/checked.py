@@ -40,6 +40,8 @@ class CheckedDriver:
     def read(self, patience: float = FIRST_PATIENCE) -> Array:
         if (reading := self._reader.newest(patience)) is None:
             raise PgArmError(f"The driver gave no reading within {patience:g} s.")
+        if reading.fault:
+            raise PgArmError(reading.fault)
         position, age = np.array(reading.position, float), time.monotonic() - reading.time
         if position.shape != (len(self._names),) or not np.isfinite(position).all():
             raise PgArmError(f"The reading is not one finite number a joint: {position}.")

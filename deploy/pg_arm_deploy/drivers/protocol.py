@@ -1,30 +1,53 @@
 """What the loop needs of an arm."""
 
-import contextlib
-import pkgutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_deploy.base.errors import PgArmError, described
 
 
 class Reading(NamedTuple):
-    """Joint positions [rad or m], and when they were measured, by `time.monotonic` [s]."""
+    """One measurement of the arm.
+
+    Attributes:
+        position: Of each joint [rad or m].
+        time: When it was measured, by `time.monotonic` [s].
+        fault: What is wrong with the arm, if anything. It ends the run, and is given as the cause.
+    """
 
     position: ArrayLike
     time: float
+    fault: str | None = None
+
+
+class JointLimits(NamedTuple):
+    """What one joint allows, in radians or metres, and seconds. None states no limit."""
+
+    lower: float | None = None
+    upper: float | None = None
+    velocity: float | None = None
+    acceleration: float | None = None
+    jerk: float | None = None
 
 
 class Driver(Protocol):
     """Arrays are in the order of `joint_names`. Both calls should return well within a tick.
 
     Each is made from a thread of its own, and they overlap only when `read` is slow.
-    Three more methods are called if they exist: `start(hz)` before the first `send`, with the
-    rate of the sends; `halt()` when the loop cannot brake the arm itself; and `close()` on a
-    driver that was made from its name.
+    A driver may also have any of these members:
+
+    - `start(hz)` is called before the first `send`, with the rate of the sends.
+    - `halt()` stops the arm where it is, when the loop cannot brake it.
+    - `close()` is called on a driver that was made from its name.
+    - `gripper(opening)` returns at once; 0 is closed and 1 is open.
+    - `report(status)` is handed the loop's `Status` at each policy tick.
+    - `goals()` yields the `Goal`s that the arm's middleware delivers. Each replaces the last.
+    - `limits` maps joint names to `JointLimits`. A policy that exceeds them is refused.
+    - `default_speed` and `servo_hz` are used unless the user gives others.
+    - `resolution` is the encoders' step [rad or m], one number or one for each joint.
+    - `collided` turns true once the arm has touched something, which ends the run.
     """
 
     @property
@@ -37,24 +60,6 @@ class Driver(Protocol):
         """Move linearly to `target` by the time of the next send, then hold it."""
 
 
-def call_if_present(driver: Driver, method: str, *arguments: float) -> None:
+def call_if_present(driver: Driver, method: str, *arguments: object) -> None:
     if present := getattr(driver, method, None):
         present(*arguments)
-
-
-@contextlib.contextmanager
-def opened(driver: str | Driver) -> Iterator[Driver]:
-    """`driver` itself, or one made from its name, `module:Class`, and closed afterwards."""
-    if not isinstance(driver, str):
-        yield driver
-        return
-    if ":" not in driver:
-        raise PgArmError(f"There is no driver '{driver}'. Name yours as module:Class.")
-    try:
-        made: Driver = pkgutil.resolve_name(driver)()
-    except Exception as error:  # A user's driver can fail to start in any way.
-        raise PgArmError(f"Cannot start the driver {driver}: {described(error)}") from error
-    try:
-        yield made
-    finally:
-        call_if_present(made, "close")

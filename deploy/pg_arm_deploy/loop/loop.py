@@ -4,9 +4,11 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, Self
+from itertools import islice
+from typing import Any
 
 from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver
 from pg_arm_deploy.loop.goal_queue import Aim, GoalQueue, Status
@@ -46,7 +48,7 @@ class Loop:
         self._is_done, self._leaving = is_done, False
         self._handlers: dict[int, Any] = {}
 
-    def __enter__(self) -> Self:
+    def __enter__(self) -> "Loop":
         self._flight = ServoLoop(*self._setup, lambda seconds: self._is_done(seconds, self.status))
         self._watchdog = ThreadPoolExecutor(1, "pg_arm watchdog")
         self._leaving = True  # No signal may raise before the block is there to brake.
@@ -110,6 +112,17 @@ def run_loop(
         beside: Runs in a thread of its own, and may change the goals. The run waits for it.
     """
     require(seconds is None or seconds > 0, "seconds", seconds, "above 0")
+
+    if not goals and beside is None and hasattr(driver, "goals"):
+        delivered = iter(driver.goals())
+        goals = tuple(islice(delivered, 1))
+
+        def beside(loop: Loop) -> None:
+            for goal in delivered:
+                loop.set_goal(goal)
+
+    if not goals:
+        raise PgArmError("Give the arm a goal, with --goal, --waypoints or --stream.")
 
     def accompany() -> None:
         try:

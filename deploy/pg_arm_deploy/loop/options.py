@@ -13,9 +13,9 @@ class LoopOptions:
     """How the loop drives an arm."""
 
     servo_hz: float | None = None
-    """Send targets at this rate, up to 1,000 a second; by default, one at each policy tick."""
-    speed: float = 1.0
-    """From 0.01 to 1: the same path, at this share of the speed."""
+    """Send targets at this rate, up to 1,000 a second; by default the driver's, or one a tick."""
+    speed: float | None = None
+    """From 0.01 to 1: the same path, at this share of the speed. By default the driver's, or 1."""
     dry_run: bool = False
     """Read the arm and work the motion out, but send nothing."""
     log: str | None = None
@@ -24,10 +24,16 @@ class LoopOptions:
     """Stop if a joint is this far from all of its recent commands [rad]."""
 
     def __post_init__(self) -> None:
-        require(0.01 <= self.speed <= 1, "speed", self.speed, "from 0.01 to 1")
+        require(
+            self.speed is None or 0.01 <= self.speed <= 1, "speed", self.speed, "from 0.01 to 1"
+        )
         require(0 < self.max_gap < math.inf, "max_gap", self.max_gap, "above 0")
 
-    def send_hz(self, control_hz: int) -> float:
-        hz = control_hz if self.servo_hz is None else self.servo_hz
+    def start_speed(self, driver: object) -> float:
+        return self.speed or getattr(driver, "default_speed", None) or 1.0
+
+    def send_hz(self, control_hz: int, driver: object) -> float:
+        wanted = max(getattr(driver, "servo_hz", None) or 0, control_hz)
+        hz = wanted if self.servo_hz is None else self.servo_hz
         require(control_hz <= hz <= MAX_SERVO_HZ, "servo_hz", hz, f"from {control_hz} to 1000")
         return hz

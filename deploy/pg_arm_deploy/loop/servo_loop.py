@@ -11,6 +11,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
+from pg_arm_deploy.drivers.limits import require_speed, top_speed
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
 from pg_arm_deploy.loop.flight_log import FlightLog
 from pg_arm_deploy.loop.goal_queue import GoalQueue
@@ -44,7 +45,9 @@ class ServoLoop:
         is_done: Callable[[float], bool],
     ) -> None:
         self._driver, self._goal_queue, self._is_done = driver, goal_queue, is_done
-        self._hz, self._dry_run = options.send_hz(controller.control_hz), options.dry_run
+        self._hz, self._dry_run = options.send_hz(controller.control_hz, driver), options.dry_run
+        speed = options.start_speed(driver)
+        require_speed(speed, top_speed(controller, driver))
         patience = 0.4 * max(1 / self._hz, HEAD_START)
         with contextlib.ExitStack() as undoing:
             try:
@@ -60,7 +63,7 @@ class ServoLoop:
             self._log = FlightLog(options.log, controller) if options.log else None
             undoing.pop_all()
         self._feed = Interpolator(
-            self._policy_step.command, options.speed * controller.control_hz / self._hz
+            self._policy_step.command, speed * controller.control_hz / self._hz
         )
         self._ticker, self._last_sent = Rate(self._hz), time.monotonic()
         self._planner = ThreadPoolExecutor(1, "pg_arm policy")
@@ -133,6 +136,7 @@ class ServoLoop:
             if not self._ending and self._is_done(seconds):
                 self.end("finished", "The run is over.")
             entry = None if self._ending else self._policy_step.steer(seconds)
+            call_if_present(self._driver, "report", self._goal_queue.status)
         except Exception as error:  # A driver or a goal can fail in any way.
             self.end("fault", described(error))
         entry = entry or self._policy_step.brake()
