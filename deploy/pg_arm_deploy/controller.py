@@ -1,7 +1,6 @@
 """An exported arm controller, one tick at a time."""
 
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,30 +10,11 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal, checked, checked_goal
 from pg_arm_deploy.limiter import Limiter, Limits
 from pg_arm_deploy.policy_file import PolicyFile
+from pg_arm_deploy.signals import Signals
 
 OUTPUTS = ("joint_target", "next_state")
 LIMIT_KEYS = ("lower", "upper", "velocity_limit", "acceleration_limit", "effort_limit")
 MAX_READING = 1e4  # rad or m
-
-
-class Signals(NamedTuple):
-    """The first columns of the file's state, each (batch,).
-
-    Attributes:
-        begun: 1 from the first tick on.
-        error: From the tool, by the last reading, to its goal [m].
-        angle: Likewise [rad]; 0 in a task with no orientation.
-        blocked: 1 once the file has given the goal up, and holds still until it changes.
-        vetoed: 1 if the collision guard braked in place of the last step.
-        gap: The least room that the guard sees, beyond its margins [m].
-    """
-
-    begun: Array
-    error: Array
-    angle: Array
-    blocked: Array
-    vetoed: Array
-    gap: Array
 
 
 class Controller:
@@ -66,6 +46,8 @@ class Controller:
         self.max_obstacles: int = self.goal_shapes.get("obstacles", (0,))[0]
         (self._state_size,) = shapes["state"]
         self.state: Array | None = None
+        jerk = metadata.get("jerk_limit")
+        self.jerk_limit = None if jerk is None else np.array(jerk, float)
         self._limiter = Limiter.of(self.limits, self.control_hz)
 
     def reset(self) -> None:

@@ -88,6 +88,9 @@ class EnvSettings:
     """partial hides how the arm is moving, which makes the task a POMDP."""
     reward: Literal["dense", "sparse"] = "dense"
     weights: RewardWeights = field(default_factory=RewardWeights)
+    extra_rewards: dict[str, float] = field(default_factory=dict)
+    """The weight of each reward term of your own, by its module:Class; in Python, a class or an
+    instance serves as the key too."""
     control_hz: int = 30
     """Control ticks a second."""
     substeps: int = 1

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, float32
-from pg_arm_deploy.controller import Controller, Signals
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.signals import Signals
 from pg_arm_envs.control.law import ControlLaw, LawState
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings

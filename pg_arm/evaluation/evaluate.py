@@ -14,6 +14,7 @@ from pg_arm_deploy.base.files import require_writable
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.policy_file import PolicyFile
 from pg_arm_envs.parallel.blas import one_blas_thread
+from pg_arm_envs.tasks.protocol import TaskChoice
 
 
 @one_blas_thread
@@ -24,6 +25,7 @@ def evaluate(
     workers: int = 2,
     robot: RobotSettings | None = None,
     report: str | Path | None = None,
+    task: TaskChoice | None = None,
     **trial: Any,
 ) -> Score | GymScore:
     """Score a run or an .onnx file on episodes of 6 s, from random starts to random goals.
@@ -33,6 +35,7 @@ def evaluate(
     Args:
         robot: Refuse a policy that was made for another arm than this.
         report: Also write the acceptance report, to this .html file.
+        task: The task's class or `module:Class`, if the policy was trained on one of your own.
         trial: The other fields of `EvalSettings`, such as `seed` and `delay_ms`.
     """
     asked, file = EvalSettings(episodes=episodes, **trial), PolicyFile(policy)
@@ -44,7 +47,7 @@ def evaluate(
         )
         return score_gym_policy(file, episodes, asked.seed)
     page = require_writable(report, ".html") if report else None
-    evaluator = Evaluator.of(Controller(file), arm_of(file, robot), asked, workers)
+    evaluator = Evaluator.of(Controller(file), arm_of(file, robot), asked, workers, task)
     verdicts = examined(evaluator)
     if page:
         from pg_arm.evaluation.report import write_report  # Only this needs matplotlib.

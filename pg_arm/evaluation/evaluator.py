@@ -15,7 +15,7 @@ from pg_arm_envs.env.closed_loop import ClosedLoop, ControllerLike, task_of
 from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import Disturbances
-from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task, TaskChoice
 
 EPISODE_SECONDS = 6
 BATCH = 128
@@ -53,9 +53,14 @@ class Evaluator:
 
     @classmethod
     def of(
-        cls, controller: Controller, arm: Arm, trial: EvalSettings, workers: int = 1
+        cls,
+        controller: Controller,
+        arm: Arm,
+        trial: EvalSettings,
+        workers: int = 1,
+        task: TaskChoice | None = None,
     ) -> "Evaluator":
-        return cls(controller, arm, task_of(controller, arm), trial, workers)
+        return cls(controller, arm, task_of(controller, arm, task), trial, workers)
 
     @property
     def tolerance(self) -> float:

@@ -7,11 +7,18 @@ import torch
 from torch import Tensor, nn
 
 from pg_arm.learning.normalise import Normaliser
+from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.arrays import map_arrays
-from pg_arm_deploy.controller import Signals
+from pg_arm_deploy.signals import Signals
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.control.stall import StallDetector, StallState
+from pg_arm_envs.model.arm import Arm
+
+
+def observation_parts(arm: Arm, settings: TrainSettings) -> dict[str, slice]:
+    """Where each named part lies in the observation that these settings give."""
+    return ControlLaw.of(arm, settings.task, settings.sim).observation_parts()
 
 
 class Deployed(nn.Module):

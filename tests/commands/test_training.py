@@ -175,7 +175,7 @@ def test_a_nan_stops_training_and_the_last_good_checkpoint_stays(monkeypatch):
 
 def test_a_failed_export_costs_no_training(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("pg_arm.exporting.export.CHECK_TOLERANCE", -1)
+        patch.setattr("pg_arm.exporting.check.CHECK_TOLERANCE", -1)
         with pytest.raises(
             PgArmError, match=r"(?s)complete and saved.*differs from torch.*pg-arm export run"
         ):

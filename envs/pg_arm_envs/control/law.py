@@ -14,7 +14,7 @@ from pg_arm_envs.control.observer import BiasObserver
 from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import ActionMode, EnvSettings
-from pg_arm_envs.tasks.protocol import ArmState, Goal, Task, choose_task
+from pg_arm_envs.tasks.protocol import ArmState, Goal, Task, TaskChoice, choose_task
 
 APPROACH_RATE = 10.0  # a full scaled action covers the distance left this many times a second,
 MAX_APPROACH = 0.7  # but at most this share of it in one tick
@@ -76,7 +76,7 @@ class ControlLaw:
     approach: float
 
     @classmethod
-    def of(cls, arm: Arm, task: str, settings: EnvSettings, stride: int = 1) -> "ControlLaw":
+    def of(cls, arm: Arm, task: TaskChoice, settings: EnvSettings, stride: int = 1) -> "ControlLaw":
         """The law for ticks that are `stride` times as long as the settings say."""
         lower, upper, hz = arm.limits.lower, arm.limits.upper, settings.control_hz / stride
         chosen = choose_task(task).of(arm, hz)
@@ -106,6 +106,14 @@ class ControlLaw:
         obstacles = (self.guard.model.obstacle_of_pair.shape[1], 4)
         shapes = {"goal_position": (3,), "goal_orientation": (4,), "obstacles": obstacles}
         return {name: shapes[name] for name in self.task.inputs}
+
+    def observation_parts(self) -> dict[str, slice]:
+        """Where each named part lies in an observation."""
+        reading = self.middle[None]
+        goal = {name: np.ones((1, *shape), np.float32) for name, shape in self.input_shapes.items()}
+        parts = self.observe_in_parts(reading, goal, self.at_rest(reading))[1]
+        ends = np.cumsum([0, *(part.shape[1] for part in parts.values())]).tolist()
+        return {name: slice(*ends[i : i + 2]) for i, name in enumerate(parts)}
 
     def memory(self, *columns: Tensor) -> LawState:
         """From arrays of `memory_widths`."""

@@ -16,7 +16,7 @@ from pg_arm_envs.parallel.blas import one_blas_thread
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, spheres_of
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice, spheres_of
 
 REST_SPEED = 0.02  # of a joint's speed limit
 # Episodes are prepared ahead, many at once. At fixed times, so that workers do it together.
@@ -38,7 +38,7 @@ class BatchEnv:
     def __init__(
         self,
         arm: Arm,
-        task: str,
+        task: TaskChoice,
         settings: EnvSettings,
         count: int,
         workers: int = 1,

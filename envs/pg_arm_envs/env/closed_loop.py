@@ -5,12 +5,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_deploy.controller import Controller, Signals
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.signals import Signals
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import NO_DISTURBANCES, Disturbances, Simulator
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.tasks.protocol import Goal, Task, choose_task, spheres_of
+from pg_arm_envs.tasks.protocol import Goal, Task, TaskChoice, choose_task, spheres_of, task_name
 
 
 class ControllerLike(Protocol):
@@ -35,8 +37,19 @@ class Tick(NamedTuple):
     collided: Array
 
 
-def task_of(controller: Controller, arm: Arm) -> Task:
-    return choose_task(controller.task).of(arm, controller.control_hz)
+def task_of(controller: Controller, arm: Arm, task: TaskChoice | None = None) -> Task:
+    """The file's task. A file never chooses a module to import, so a user names their own."""
+    stored = controller.task
+    if task is None and ":" in stored:
+        raise PgArmError(
+            f"This policy was trained on the task '{stored}', and a file never chooses code to "
+            "run. If you trust that code, name it with --task, or task= in Python."
+        )
+    # The module may differ, as a script's own classes lie in __main__.
+    given = stored if task is None else task_name(task)
+    if given.rpartition(":")[2] != stored.rpartition(":")[2]:
+        raise PgArmError(f"This policy was trained on the task '{stored}', not '{given}'.")
+    return choose_task(task or stored).of(arm, controller.control_hz)
 
 
 class ClosedLoop:

@@ -1,12 +1,13 @@
 """What a task is to the control law and to the episodes."""
 
-import importlib
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
+from pg_arm_deploy.base.plugins import load_named
 
 from pg_arm_deploy.base.arrays import Array, Tensor
 from pg_arm_deploy.base.checks import require_one_of
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs import tasks
 from pg_arm_envs.collision.clearance import Clearances
 from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
@@ -109,7 +110,25 @@ def spheres_of(goal: Goal) -> Array:
     return np.asarray(goal.get("obstacles", np.zeros((len(goal["goal_position"]), 0, 4))))
 
 
-def choose_task(name: str) -> type[Task]:
-    require_one_of("task", name, tasks.names())
-    task: type[Task] = getattr(importlib.import_module(f"{tasks.__name__}.{name}"), name.title())
-    return task
+TaskChoice = str | type[Task]
+
+
+def choose_task(task: TaskChoice) -> type[Task]:
+    """A built-in task by its name, one named `module:Class`, or the class itself."""
+    if isinstance(task, str) and ":" not in task:
+        require_one_of("task", task, [*tasks.names(), "module:Class"])
+        task = f"{tasks.__name__}.{task}:{task.title()}"
+    chosen: type[Task] = load_named(task, "task") if isinstance(task, str) else task
+    if lacking := [name for name in ("of", "aim", "draw") if not hasattr(chosen, name)]:
+        raise PgArmError(
+            f"{chosen!r} is no task: it lacks {', '.join(lacking)}. Derive from Reach."
+        )
+    return chosen
+
+
+def task_name(task: TaskChoice) -> str:
+    """As it is stored: a built-in task's name, or `module:Class`. Nothing is imported."""
+    if isinstance(task, str):
+        return task
+    package, _, module = task.__module__.rpartition(".")
+    return module if package == tasks.__name__ else f"{task.__module__}:{task.__qualname__}"
