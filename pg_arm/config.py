@@ -15,13 +15,23 @@ from pg_arm_deploy.base.checks import require_one_of
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import require_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 1_000_000
 
 
 def load_settings(path: str | Path, base: TrainSettings | None = None) -> TrainSettings:
     """`base`, or the defaults, with what the TOML file at `path` sets."""
     path = Path(path).expanduser()
+    table = read_toml(path)
+    require_format(path, table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
+    try:
+        changes = _named_as_fields(table, TrainSettings, "")
+        return msgspec.convert(_merged(as_table(base or TrainSettings()), changes), TrainSettings)
+    except (msgspec.ValidationError, PgArmError, DescriptionError) as error:
+        raise PgArmError(f"{path}: {str(error).replace('$.', '')}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
     if not path.is_file() or path.stat().st_size > MAX_BYTES:
         raise PgArmError(f"{path} is missing, or is not a settings file of up to 1 MB.")
     try:
@@ -30,12 +40,7 @@ def load_settings(path: str | Path, base: TrainSettings | None = None) -> TrainS
         raise PgArmError(f"{path} is not valid UTF-8 TOML: {error}.") from None
     if not table:
         raise PgArmError(f"{path} sets nothing.")
-    require_format(path, table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
-    try:
-        changes = _named_as_fields(table, TrainSettings, "")
-        return msgspec.convert(_merged(as_table(base or TrainSettings()), changes), TrainSettings)
-    except (msgspec.ValidationError, PgArmError, DescriptionError) as error:
-        raise PgArmError(f"{path}: {str(error).replace('$.', '')}") from None
+    return table
 
 
 def settings_toml(settings: TrainSettings) -> bytes:

@@ -12,14 +12,14 @@ from pg_arm.exporting.export import export
 from pg_arm.learning import distributed
 from pg_arm.learning.method import choose_method
 from pg_arm.runs.curve import draw_learning_curve
-from pg_arm.runs.folder import RunFolder, choose_folder, differences, settled_settings
+from pg_arm.runs.folder import RunFolder, choose_folder, settled_settings
 from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.runs.stored_arm import read_arm, store_arm
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.arm import ArmVecEnv
 from pg_arm.vec_env.gym import GymVecEnv, MakeEnv, env_maker
-from pg_arm.vec_env.protocol import VecEnv
+from pg_arm.vec_env.protocol import Spaces, VecEnv
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
 from pg_arm_envs.build.load import load_arm, load_visuals
@@ -64,10 +64,10 @@ def train(
     with distributed.joined(), contextlib.ExitStack() as stack:
         leads = distributed.rank() == 0
         settings, folder, arm = distributed.broadcast(partial(_prepared, settings, resume, quiet))
-        method = choose_method(settings).shared_out()
+        method = choose_method(settings).per_rank()
         stack.enter_context(repeatable(settings.seed))
-        problem = stack.enter_context(contextlib.closing(make_vec_env(settings, arm, make_env)))
-        runner = Runner(method, problem, folder, settings.seed)
+        env = stack.enter_context(contextlib.closing(make_vec_env(settings, arm, make_env)))
+        runner = Runner(method, env, folder, settings.seed)
         if leads:  # Only now, with every input accepted, is anything written.
             stack.enter_context(folder.locked())
             _record(settings, folder, arm, resume)
@@ -78,7 +78,7 @@ def train(
             if leads and settings.tensorboard:
                 monitors.append(showing.enter_context(tensorboard(folder.path, steps)))
             runner.run(settings.workers, monitors)
-        problem.close()
+        env.close()
         if leads:
             _finish(settings, runner, folder, arm)
     return Trained(folder.path, folder.policy, runner.collector.steps, runner.seconds, leads)
@@ -87,14 +87,16 @@ def train(
 def make_vec_env(
     settings: TrainSettings, arm: Arm | None, make_env: MakeEnv | None = None
 ) -> VecEnv:
-    chosen = choose_method(settings).shared_out().settings
+    chosen = choose_method(settings).per_rank().settings
     if arm is None:
         return GymVecEnv(env_maker(make_env or str(settings.env)), chosen.envs)
     workers = settings.workers if distributed.count() == 1 else 1
     episodes = ShardedEnv(
         arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
     )
-    return ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
+    env = ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
+    env.spaces = Spaces.of_arm(episodes.local.observation_parts, len(arm.home))
+    return env
 
 
 def _prepared(
@@ -115,10 +117,12 @@ def _prepared(
 
 def _began(settings: TrainSettings, folder: RunFolder) -> bool:
     """Whether these settings, defaults and all, began the run in `folder`."""
-    if differences(settings, stored := folder.stored_settings()):
+    if folder.differences(settings):
         return False
+    if folder.is_format_1():  # Its method had other defaults, so only what is given can count.
+        return True
     arm = read_arm(folder.arm) if folder.arm.exists() else None
-    return not differences(_spelled_out(settings, arm), stored)
+    return not folder.differences(_spelled_out(settings, arm))
 
 
 def _spelled_out(settings: TrainSettings, arm: Arm | None) -> TrainSettings:

@@ -61,10 +61,7 @@ def compare(
     require(1 <= seeds <= MAX_SEEDS, "seeds", seeds, f"from 1 to {MAX_SEEDS}")
     if not (resume or folder.is_empty()):
         raise PgArmError(f"{folder.path} is in use. Choose another --out, or go on by --resume.")
-    runs = {
-        algo: [_job(settings, algo, settings.seed + n, folder.path, resume) for n in range(seeds)]
-        for algo in _usable(algos, settings)
-    }
+    runs = _jobs(settings, _usable(algos, settings), seeds, folder.path)
     if not settings.env and folder.is_empty():
         load_arm(settings)  # Refuse a bad description once, and not once a run.
     with folder.locked():
@@ -91,11 +88,28 @@ def _usable(algos: Sequence[str], settings: TrainSettings) -> list[str]:
     return [method.name for method in methods if not method.refusal(discrete)]
 
 
-def _job(settings: TrainSettings, algo: str, seed: int, out: Path, resume: bool) -> TrainSettings:
-    folder = RunFolder(out / f"{algo}-{seed}")
-    job = dataclasses.replace(settings, algo=algo, seed=seed, out=str(folder.path), workers=1)
-    settled_settings(job, folder, resume)
-    return job
+def _jobs(
+    asked: TrainSettings, algos: list[str], seeds: int, out: Path
+) -> dict[str, list[TrainSettings]]:
+    """New runs follow those that `out` holds, which may have had other defaults than today's."""
+    stored = [RunFolder(path.parent) for path in sorted(out.glob("*/settings.toml"))]
+    by_algo = {}
+    for folder in stored:
+        run = folder.stored_settings()
+        if run.algo in algos:
+            same_run = dataclasses.replace(asked, algo=run.algo, seed=run.seed)
+            by_algo[run.algo] = settled_settings(same_run, folder, resume=True)
+    shared = dataclasses.replace(asked, sim=next(iter(by_algo.values()), asked).sim)
+    return {
+        algo: [
+            dataclasses.replace(
+                by_algo.get(algo, shared), algo=algo, seed=seed, workers=1,
+                out=str(out / f"{algo}-{seed}"),
+            )
+            for seed in range(asked.seed, asked.seed + seeds)
+        ]
+        for algo in algos
+    }  # fmt: skip
 
 
 def _run_all(jobs: list[TrainSettings], workers: int, quiet: bool) -> None:

@@ -54,11 +54,11 @@ def gradient_variances(run: Path) -> dict[str, float]:
     folder = RunFolder(run)
     settings = dataclasses.replace(folder.stored_settings(), workers=1)
     arm = None if settings.env else read_arm(folder.arm)
-    with repeatable(settings.seed), contextlib.closing(make_vec_env(settings, arm)) as problem:
-        runner = Runner(choose_method(settings), problem, folder, settings.seed)
+    with repeatable(settings.seed), contextlib.closing(make_vec_env(settings, arm)) as env:
+        runner = Runner(choose_method(settings), env, folder, settings.seed)
         learner = runner.learner
         assert isinstance(learner, reinforce.Learner)
-        count = -(-VARIANCE_EPISODES // problem.count)
+        count = -(-VARIANCE_EPISODES // env.count)
         batches = [runner.collector.episodes(learner.actor.sample) for _ in range(count)]
         variances = {}
         for returns, baseline in itertools.product(*map(typing.get_args, (Returns, Baseline))):

@@ -9,7 +9,7 @@ import torch
 
 from pg_arm.exporting.arm import export_arm
 from pg_arm.exporting.check import check_gym_file
-from pg_arm.exporting.graphs import Deployed, GymGraph
+from pg_arm.exporting.graphs import Deployed, GymGraph, observation_parts
 from pg_arm.learning.method import choose_method
 from pg_arm.learning.normalise import RunningMeanStd
 from pg_arm.runs.checkpoint import Checkpoint
@@ -30,20 +30,22 @@ def export(run: str | Path, out: str | Path | None = None) -> Path:
     if path.suffix != ".onnx":
         raise PgArmError(f"{path} must end in .onnx.")
     checkpoint, method = Checkpoint(folder.checkpoint), choose_method(settings)
-    collector = checkpoint.progress["ranks"]["0"]["collector"]
-    spaces = Spaces(**checkpoint.progress["spaces"])
+    arm, spaces = None if settings.env else read_arm(folder.arm), checkpoint.spaces
+    if arm:
+        spaces = Spaces.of_arm(observation_parts(arm, settings), len(arm.home))
+    collector = checkpoint.collector(0, spaces)
     metadata = {"algo": settings.algo, "seed": settings.seed, "steps": collector["steps"]}
     with repeatable(settings.seed), torch.no_grad():
         learner = method.learner(spaces)
-        checkpoint.restore(learner)
-        seen = RunningMeanStd(**collector["observations_seen"])
-        actor = Deployed(learner.actor, seen.normaliser() if method.settings.normalise else None)
-        if settings.env:
-            coding = SpaceAdapter(**collector["problem"]["coding"], spaces=spaces)
-            metadata |= {"task": "gymnasium", "env": settings.env}
-            _export_gym(GymGraph(actor, coding), _observations(coding, seen), metadata, path)
+        checkpoint.restore(learner, spaces)
+        stats = RunningMeanStd(**collector["observation_stats"])
+        actor = Deployed(learner.actor, stats.normaliser() if method.settings.normalise else None)
+        if arm:
+            export_arm(actor, arm, settings, metadata, path)
         else:
-            export_arm(actor, read_arm(folder.arm), settings, metadata, path)
+            adapter = SpaceAdapter(**collector["episodes"]["env"]["adapter"], spaces=spaces)
+            metadata |= {"task": "gymnasium", "env": settings.env}
+            _export_gym(GymGraph(actor, adapter), _observations(adapter, stats), metadata, path)
     return path
 
 
@@ -53,10 +55,10 @@ def _export_gym(graph: GymGraph, observations: Array, metadata: dict[str, Any], 
     export_module(graph, example, ["action"], metadata, path, check)
 
 
-def _observations(coding: SpaceAdapter, seen: RunningMeanStd) -> Array:
+def _observations(adapter: SpaceAdapter, stats: RunningMeanStd) -> Array:
     """Plausible observations to check a file on."""
     rng = np.random.default_rng(0)
-    if coding.states is not None:
-        return float32(rng.choice(coding.states, 32))
-    flat = rng.normal(seen.mean, np.sqrt(seen.variance), (32, len(seen.mean)))
-    return float32(flat.reshape(32, *coding.observation_shape))
+    if adapter.states is not None:
+        return float32(rng.choice(adapter.states, 32))
+    flat = rng.normal(stats.mean, np.sqrt(stats.variance), (32, len(stats.mean)))
+    return float32(flat.reshape(32, *adapter.observation_shape))

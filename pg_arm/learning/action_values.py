@@ -14,7 +14,7 @@ def td_loss(value: Tensor, steps: Transitions, next_value: Tensor) -> Tensor:
     return functional.mse_loss(value, td_target(steps, next_value.detach()).expand_as(value))
 
 
-def value_of_best(values: Tensor, target_values: Tensor) -> Tensor:
+def double_q_value(values: Tensor, target_values: Tensor) -> Tensor:
     """Q_φ′(s′, arg maxₐ Q_φ(s′, a)), given both for each candidate action, (batch, candidates).
 
     One network chooses and the other values, so that a lucky overestimate is not carried back.
@@ -25,7 +25,9 @@ def value_of_best(values: Tensor, target_values: Tensor) -> Tensor:
 def discrete_td_loss(critic: Mlp, target: Target, steps: Transitions) -> Tensor:
     """`td_loss` of a critic with one output an action, where the arg max is exact."""
     with torch.no_grad():
-        following = steps.next_observation
-        next_value = value_of_best(critic.forward(following), target.forward(following))
+        next_observation = steps.next_observation
+        next_value = double_q_value(
+            critic.forward(next_observation), target.forward(next_observation)
+        )
     value = critic.forward(steps.observation).gather(1, steps.action[:, None]).squeeze(1)
     return td_loss(value, steps, next_value)

@@ -1,4 +1,4 @@
-"""Running a policy on a problem, to get transitions."""
+"""Running a policy in a vector environment, to get transitions."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -50,36 +50,36 @@ class Trajectories(NamedTuple):
 
 
 class Collector:
-    """Steps a problem, and keeps the scores of the episodes that end.
+    """Steps a vector environment, and keeps the scores of the episodes that end.
 
     Attributes:
         steps: How many transitions it has handed out.
         finished: One row of scores an episode, for the runner to take.
     """
 
-    def __init__(self, problem: VecEnv, discount: float, normalise: bool, seed: int) -> None:
-        self.problem, self._discount, self._normalise = problem, discount, normalise
+    def __init__(self, env: VecEnv, discount: float, normalise: bool, seed: int) -> None:
+        self.env, self._discount, self._normalise = env, discount, normalise
         self._rng = np.random.default_rng([seed, distributed.rank()])
         self.steps = 0
         self.finished: list[dict[str, float]] = []
-        self._seen = RunningMeanStd.empty((problem.spaces.observations,))
-        self._returns_seen = RunningMeanStd.empty(())
+        self._observation_stats = RunningMeanStd.empty((env.spaces.observations,))
+        self._return_stats = RunningMeanStd.empty(())
         self.restart()
 
     def restart(self) -> None:
         """Abandon the running episodes, and begin new ones."""
-        self._observation = self.problem.restart(self._rng)
-        self._return, self._discounted_return = np.zeros((2, self.problem.count))
+        self._observation = self.env.restart(self._rng)
+        self._return, self._discounted_return = np.zeros((2, self.env.count))
 
     def rollout(self, act: Act, length: int) -> Transitions:
         """`length` steps of every environment, going on from where the last call stopped."""
-        everyone = np.ones(self.problem.count, bool)
+        everyone = np.ones(self.env.count, bool)
         return self._stacked([self._step(act, everyone) for _ in range(length)])
 
     def episodes(self, act: Act) -> Trajectories:
         """One whole episode of every environment."""
         self.restart()
-        steps, alive = [], [np.ones(self.problem.count, bool)]
+        steps, alive = [], [np.ones(self.env.count, bool)]
         while alive[-1].any():
             steps.append(self._step(act, alive[-1]))
             alive.append(alive[-1] & ~steps[-1][-1])
@@ -96,61 +96,67 @@ class Collector:
         gains = [now - then for now, then in zip(self._totals(), before, strict=True)]
         all_gains, finished = zip(*distributed.all_gather((gains, self.finished)), strict=True)
         self.steps, *sums = map(sum, zip(before, *all_gains, strict=True))
-        self._seen, self._returns_seen = (RunningMeanStd.from_sums(np.array(each)) for each in sums)
+        self._observation_stats, self._return_stats = (
+            RunningMeanStd.from_sums(np.array(each)) for each in sums
+        )
         self.finished = [row for rows in finished for row in rows]
 
     def snapshot(self) -> dict[str, Any]:
         return {
             "steps": self.steps,
             "rng": self._rng.bit_generator.state,
-            "observations_seen": vars(self._seen),
-            "returns_seen": vars(self._returns_seen),
-            "observation": self._observation,
-            "returns": np.stack([self._return, self._discounted_return]),
-            "problem": self.problem.snapshot(),
+            "observation_stats": vars(self._observation_stats),
+            "return_stats": vars(self._return_stats),
+            "episodes": {
+                "observation": self._observation,
+                "returns": np.stack([self._return, self._discounted_return]),
+                "env": self.env.snapshot(),
+            },
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
+        """If the snapshot's `episodes` are None, the ones that are running now go on."""
         self.steps, self._rng.bit_generator.state = snapshot["steps"], snapshot["rng"]
-        self._seen = RunningMeanStd(**snapshot["observations_seen"])
-        self._returns_seen = RunningMeanStd(**snapshot["returns_seen"])
-        self._observation = snapshot["observation"]
-        self._return, self._discounted_return = snapshot["returns"]
-        self.problem.restore(snapshot["problem"])
+        self._observation_stats = RunningMeanStd(**snapshot["observation_stats"])
+        self._return_stats = RunningMeanStd(**snapshot["return_stats"])
+        if episodes := snapshot["episodes"]:
+            self._observation = episodes["observation"]
+            self._return, self._discounted_return = episodes["returns"]
+            self.env.restore(episodes["env"])
 
     def _totals(self) -> list[Any]:
-        return [self.steps, self._seen.sums(), self._returns_seen.sums()]
+        return [self.steps, self._observation_stats.sums(), self._return_stats.sums()]
 
     def _step(self, act: Act, counted: Array) -> tuple[Array, ...]:
-        observation, discount = self._observation, self._discount**self.problem.ticks_per_step
+        observation, discount = self._observation, self._discount**self.env.ticks_per_step
         _require_finite("the environment's observation", observation)
         if self._normalise:
-            self._seen.add(observation)
-            observation = (scale := self._seen.normaliser())(observation)
+            self._observation_stats.add(observation)
+            observation = (scale := self._observation_stats.normaliser())(observation)
         with torch.no_grad():
             action = act(torch.from_numpy(observation)).numpy()
         _require_finite("the policy's action", action)
-        outcome, self._observation = self.problem.advance(action, self._rng)
-        _require_finite("the environment's observation", outcome.observation)
-        _require_finite("the environment's reward", outcome.reward)
+        result, self._observation = self.env.advance(action, self._rng)
+        _require_finite("the environment's observation", result.observation)
+        _require_finite("the environment's reward", result.reward)
 
-        reward, following = outcome.reward * counted, outcome.observation
+        reward, next_observation = result.reward * counted, result.observation
         self.steps += int(counted.sum())
         self._return += reward
         if self._normalise:
             self._discounted_return = discount * self._discounted_return + reward
-            self._returns_seen.add(self._discounted_return[counted])
-            reward = (reward / np.sqrt(self._returns_seen.variance + 1e-8)).clip(-10, 10)
-            following = scale(following)
+            self._return_stats.add(self._discounted_return[counted])
+            reward = (reward / np.sqrt(self._return_stats.variance + 1e-8)).clip(-10, 10)
+            next_observation = scale(next_observation)
 
-        ended = outcome.terminated | outcome.truncated
+        ended = result.terminated | result.truncated
         if ended.any():
             for row in np.flatnonzero(ended & counted):
-                if (scores := self.problem.scores(outcome, int(row))) is not None:
+                if (scores := self.env.scores(result, int(row))) is not None:
                     self.finished.append({"return": float(self._return[row]), **scores})
             self._return[ended] = self._discounted_return[ended] = 0
-        discounts = float32(discount * ~outcome.terminated)
-        return observation, action, float32(reward), following, discounts, ended
+        discounts = float32(discount * ~result.terminated)
+        return observation, action, float32(reward), next_observation, discounts, ended
 
     @staticmethod
     def _stacked(steps: list[tuple[Array, ...]]) -> Transitions:

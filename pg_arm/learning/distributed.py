@@ -10,7 +10,7 @@ from torch import Tensor, distributed
 
 from pg_arm_deploy.base.errors import PgArmError
 
-PATIENCE = datetime.timedelta(seconds=60)
+TIMEOUT = datetime.timedelta(seconds=60)
 Value = TypeVar("Value")
 
 
@@ -21,7 +21,7 @@ def joined() -> Iterator[None]:
         yield
         return
     with _connection():
-        distributed.init_process_group("gloo", timeout=PATIENCE)
+        distributed.init_process_group("gloo", timeout=TIMEOUT)
     try:
         yield
     finally:

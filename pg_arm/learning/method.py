@@ -21,11 +21,11 @@ from pg_arm_envs.tasks.protocol import choose_task
 
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
 # An arm with fewer joints cannot slide round its limits and its own body, and must learn detours.
-NIMBLE_JOINTS, STIFF_EFFORT = 7, 5 / 3
+REDUNDANT_JOINTS, FEW_JOINTS_BUDGET = 7, 5 / 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Common:
+class MethodSettings:
     """Every method's settings, which `Tuning` explains. `steps` is the standard budget."""
 
     steps: int
@@ -46,12 +46,12 @@ class Iteration:
 
     Attributes:
         progress: The share of the budget that is spent.
-        helper: Runs a job on a second core, if there is one. Jobs must draw no random numbers.
+        executor: Runs a job on a second core, if there is one. Jobs must draw no random numbers.
     """
 
     collector: Collector
     progress: float
-    helper: Executor | None = None
+    executor: Executor | None = None
 
 
 class Learner(Protocol):
@@ -62,7 +62,7 @@ class Learner(Protocol):
         """From observations to the actions to deploy."""
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
-        """Collect some steps and learn from them; return figures to log."""
+        """Collect some steps and learn from them; return metrics to log."""
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class Method:
 
     name: str
     module: Any
-    settings: Common
+    settings: MethodSettings
 
     def refusal(self, discrete: bool) -> str | None:
         """Why the method cannot learn this kind of action, if it cannot."""
@@ -85,7 +85,7 @@ class Method:
         learner: Learner = self.module.Learner(spaces, self.settings)
         return learner
 
-    def shared_out(self) -> "Method":
+    def per_rank(self) -> "Method":
         """Each rank takes its share of the environments and of each batch."""
         count, settings = distributed.count(), vars(self.settings)
         if count > 1 and "buffer" in settings:
@@ -116,8 +116,8 @@ def choose_method(settings: TrainSettings, arm: Arm | None = None) -> Method:
         usable = ", ".join(name for name in vars(Tuning()) if name in vars(defaults))
         raise PgArmError(f"{settings.algo} does not use tuning.{name}. It uses: {usable}.")
     share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
-    if arm and len(arm.home) < NIMBLE_JOINTS:
-        share *= STIFF_EFFORT
+    if arm and len(arm.home) < REDUNDANT_JOINTS:
+        share *= FEW_JOINTS_BUDGET
     steps = round(defaults.steps * share) if settings.steps is None else settings.steps
     if not settings.env and steps >= LONG_RUN * defaults.steps:
         defaults = getattr(module, "LONG_ARM_DEFAULTS", defaults)

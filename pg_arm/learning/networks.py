@@ -68,13 +68,13 @@ class Target(nn.Module):
         super().__init__()
         self.copy, self._rate = copy.deepcopy(network).requires_grad_(False), rate
         self._own = list[Tensor](self.copy.parameters())
-        self._leading = [parameter.detach() for parameter in network.parameters()]
+        self._online = [parameter.detach() for parameter in network.parameters()]
 
     def forward(self, *inputs: Tensor) -> Tensor:
         return self.copy.forward(*inputs)
 
-    def follow(self) -> None:
-        torch._foreach_lerp_(self._own, self._leading, self._rate)
+    def soft_update(self) -> None:
+        torch._foreach_lerp_(self._own, self._online, self._rate)
 
 
 class Optimiser:
@@ -86,10 +86,10 @@ class Optimiser:
     def __init__(
         self, parameters: Iterable[Tensor], learning_rate: float, max_norm: float | None = None
     ) -> None:
-        self._parameters, self._max_norm = list(parameters), max_norm
+        self.parameters, self._max_norm = list(parameters), max_norm
         self._full_rate = self._rate = learning_rate
-        self._sizes = [parameter.numel() for parameter in self._parameters]
-        self._flat = [parameter.detach().view(-1) for parameter in self._parameters]
+        self._sizes = [parameter.numel() for parameter in self.parameters]
+        self._flat = [parameter.detach().view(-1) for parameter in self.parameters]
         self._state = {
             "moments": torch.zeros(2, sum(self._sizes)),
             "steps": torch.zeros(len(self._sizes)),
@@ -99,7 +99,7 @@ class Optimiser:
 
     def step(self, loss: Tensor) -> float:
         """One step down `loss`, or down its mean over the ranks. Its value is returned."""
-        parts = torch.autograd.grad(loss, self._parameters)
+        parts = torch.autograd.grad(loss, self.parameters)
         gradient = distributed.all_reduce_mean(torch.cat([part.reshape(-1) for part in parts]))
         if self._max_norm and (norm := float(gradient.norm())) > self._max_norm:
             gradient *= self._max_norm / norm
@@ -108,7 +108,7 @@ class Optimiser:
         adam(self._flat, gradients, means, squares, [], self._steps, lr=self._rate, **ADAM)
         return loss.item()
 
-    def scale_rate(self, share: float) -> None:
+    def scale_learning_rate(self, share: float) -> None:
         self._rate = share * self._full_rate
 
     def state_dict(self) -> dict[str, Tensor]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
 
-MAX_DEVIATIONS = 10.0
+CLIP_STDS = 10.0
 
 
 @dataclass
@@ -46,8 +46,8 @@ class Normaliser:
     """Standardises and clips, both in training and in the exported file."""
 
     mean: Tensor
-    per_deviation: Tensor
+    inverse_std: Tensor
 
     def __call__(self, values: Tensor) -> Tensor:
-        standardised = (values - self.mean) * self.per_deviation
-        return namespace(values).clip(standardised, -MAX_DEVIATIONS, MAX_DEVIATIONS)
+        standardised = (values - self.mean) * self.inverse_std
+        return namespace(values).clip(standardised, -CLIP_STDS, CLIP_STDS)

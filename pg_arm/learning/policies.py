@@ -12,7 +12,7 @@ from pg_arm.learning.networks import Mlp
 from pg_arm.vec_env.protocol import Spaces
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
-START_SMALL = 0.01
+OUTPUT_GAIN = 0.01
 
 
 def gaussian_log_density(standardised: Tensor, log_std: Tensor) -> Tensor:
@@ -25,7 +25,7 @@ class GaussianPolicy(nn.Module):
 
     def __init__(self, spaces: Spaces, hidden: Sequence[int], initial_std: float) -> None:
         super().__init__()
-        self.mean = Mlp(spaces.observations, hidden, spaces.actions, START_SMALL)
+        self.mean = Mlp(spaces.observations, hidden, spaces.actions, OUTPUT_GAIN)
         self.log_std = nn.Parameter(torch.full((spaces.actions,), math.log(initial_std)))
 
     def forward(self, observation: Tensor) -> Tensor:
@@ -46,7 +46,7 @@ class GaussianPolicy(nn.Module):
     def entropy(self, observation: Tensor) -> Tensor:
         return (self.log_std + (LOG_SQRT_2PI + 0.5)).sum()
 
-    def overshoot(self, observation: Tensor) -> Tensor:
+    def bounds_loss(self, observation: Tensor) -> Tensor:
         """A penalty on a mean past ±1. Its draws are all clipped alike, so none could fetch it."""
         return (self.forward(observation).abs() - 1).relu().square().sum(-1).mean()
 
@@ -56,7 +56,7 @@ class SoftmaxPolicy(nn.Module):
 
     def __init__(self, spaces: Spaces, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.scores = Mlp(spaces.observations, hidden, spaces.actions, START_SMALL)
+        self.scores = Mlp(spaces.observations, hidden, spaces.actions, OUTPUT_GAIN)
 
     def forward(self, observation: Tensor) -> Tensor:
         return self.scores.forward(observation).argmax(-1)
@@ -82,7 +82,7 @@ class SquashedGaussianPolicy(nn.Module):
 
     def __init__(self, spaces: Spaces, hidden: Sequence[int]) -> None:
         super().__init__()
-        self.head = Mlp(spaces.observations, hidden, 2 * spaces.actions, START_SMALL)
+        self.head = Mlp(spaces.observations, hidden, 2 * spaces.actions, OUTPUT_GAIN)
         self._actions = spaces.actions
 
     def forward(self, observation: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from pg_arm.learning.collector import Act, Collector, Transitions
-from pg_arm.learning.method import Common
+from pg_arm.learning.method import MethodSettings
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.checks import require
 
@@ -18,7 +18,7 @@ MAX_BYTES = 1_000_000_000  # The buffer is in every checkpoint.
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReplaySettings(Common):
+class ReplaySettings(MethodSettings):
     updates: int
     rollout: int = 1
     batch: int = 256
@@ -46,8 +46,8 @@ class ReplayBuffer:
     def collect_and_update(
         self, collector: Collector, explore: Act, update: Callable[[Transitions], dict[str, float]]
     ) -> dict[str, float]:
-        """Add a rollout, then `update` on random batches; return its mean figures."""
-        settings, figures = self._settings, defaultdict(list)
+        """Add a rollout, then `update` on random batches; return its mean metrics."""
+        settings, metrics = self._settings, defaultdict(list)
         warming_up = self._added < settings.warmup
         self.add(
             collector.rollout(self._at_random if warming_up else explore, settings.rollout).flat()
@@ -55,8 +55,8 @@ class ReplayBuffer:
         for _ in range(0 if warming_up else settings.updates):
             self.updates += 1
             for name, value in update(self.sample(settings.batch)).items():
-                figures[name].append(value)
-        return {name: fmean(values) for name, values in figures.items()}
+                metrics[name].append(value)
+        return {name: fmean(values) for name, values in metrics.items()}
 
     def add(self, steps: Transitions) -> None:
         self._columns = self._columns or self._allocated(steps)

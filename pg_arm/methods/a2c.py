@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from pg_arm.learning.advantages import compute_advantages, value_loss
 from pg_arm.learning.estimators import policy_gradient_loss
-from pg_arm.learning.method import Common, Iteration
+from pg_arm.learning.method import Iteration, MethodSettings
 from pg_arm.learning.networks import Mlp, Optimiser
 from pg_arm.learning.policies import GaussianPolicy, stochastic_policy
 from pg_arm.vec_env.protocol import Spaces
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Common):
+class Settings(MethodSettings):
     rollout: int
     gae_lambda: float
     initial_std: float = 0.5
@@ -33,10 +33,10 @@ class Learner:
         self.settings = settings
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = Mlp(spaces.observations, settings.hidden, 1)
-        self.actor_descent = Optimiser(
+        self.actor_optimiser = Optimiser(
             self.actor.parameters(), settings.learning_rate, max_norm=1.0
         )
-        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
+        self.critic_optimiser = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         settings = self.settings
@@ -46,11 +46,11 @@ class Learner:
         )
         loss = policy_gradient_loss(self.actor.log_probability(observation, action), advantage)
         if isinstance(self.actor, GaussianPolicy):
-            loss = loss + self.actor.overshoot(observation)
+            loss = loss + self.actor.bounds_loss(observation)
         if settings.entropy_bonus:
             loss = loss - settings.entropy_bonus * self.actor.entropy(observation)
         return {
-            "actor_loss": self.actor_descent.step(loss),
-            "critic_loss": self.critic_descent.step(value_loss(self.critic, observation, target)),
+            "actor_loss": self.actor_optimiser.step(loss),
+            "critic_loss": self.critic_optimiser.step(value_loss(self.critic, observation, target)),
             "explained_variance": explained,
         }

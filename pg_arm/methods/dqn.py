@@ -51,7 +51,7 @@ class Learner:
         )
         self.actor = Greedy(spaces, settings.hidden)
         self.target = Target(self.actor.values, settings.target_rate)
-        self.descent = Optimiser(self.actor.parameters(), settings.learning_rate, max_norm=10.0)
+        self.optimiser = Optimiser(self.actor.parameters(), settings.learning_rate, max_norm=10.0)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         epsilon = max(1 - iteration.progress / EXPLORING_SHARE, self.settings.noise)
@@ -66,6 +66,6 @@ class Learner:
         )
 
     def _update(self, steps: Transitions) -> dict[str, float]:
-        loss = self.descent.step(discrete_td_loss(self.actor.values, self.target, steps))
-        self.target.follow()
+        loss = self.optimiser.step(discrete_td_loss(self.actor.values, self.target, steps))
+        self.target.soft_update()
         return {"critic_loss": loss}

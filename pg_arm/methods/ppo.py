@@ -12,7 +12,7 @@ from torch import Tensor
 
 from pg_arm.learning.advantages import AdvantageBatch, compute_advantages, value_loss
 from pg_arm.learning.collector import Transitions
-from pg_arm.learning.method import Common, Iteration
+from pg_arm.learning.method import Iteration, MethodSettings
 from pg_arm.learning.networks import Mlp, Optimiser
 from pg_arm.learning.policies import stochastic_policy
 from pg_arm.vec_env.protocol import Spaces
@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Common):
+class Settings(MethodSettings):
     rollout: int
     epochs: int
     batch: int
@@ -55,23 +55,23 @@ class Learner:
         self.settings = settings
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = Mlp(spaces.observations, settings.hidden, 1)
-        self.actor_descent = Optimiser(
+        self.actor_optimiser = Optimiser(
             self.actor.parameters(), settings.learning_rate, max_norm=1.0
         )
-        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
+        self.critic_optimiser = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         settings = self.settings
         steps = iteration.collector.rollout(self.actor.sample, settings.rollout)
-        helper = iteration.helper if settings.batch >= THREADED_BATCH else None
-        old = _begun(helper, partial(self._log_probability, steps.flat()))
+        executor = iteration.executor if settings.batch >= THREADED_BATCH else None
+        old = _submitted(executor, partial(self._log_probability, steps.flat()))
         rollout = compute_advantages(steps, self.critic, settings.gae_lambda)
         orders = [torch.randperm(len(rollout.action)) for _ in range(settings.epochs)]
         batches = [rows for order in orders for rows in order.split(settings.batch)]
 
-        critic_loss = _begun(helper, partial(self._fit_critic, rollout, batches))
-        figures = self._improve_actor(rollout, old(), batches)
-        return figures | {
+        critic_loss = _submitted(executor, partial(self._fit_critic, rollout, batches))
+        metrics = self._improve_actor(rollout, old(), batches)
+        return metrics | {
             "critic_loss": critic_loss(),
             "explained_variance": rollout.explained_variance,
         }
@@ -91,7 +91,7 @@ class Learner:
             loss = clipped_surrogate_loss(ratio, rollout.advantage[rows], settings.clip)
             if settings.entropy_bonus:
                 loss = loss - settings.entropy_bonus * self.actor.entropy(observation)
-            losses.append(self.actor_descent.step(loss))
+            losses.append(self.actor_optimiser.step(loss))
         with torch.no_grad():
             return {
                 "actor_loss": fmean(losses),
@@ -103,9 +103,9 @@ class Learner:
     def _fit_critic(self, rollout: AdvantageBatch, batches: list[Tensor]) -> float:
         observation, target = rollout.observation, rollout.value_target
         losses = (value_loss(self.critic, observation[rows], target[rows]) for rows in batches)
-        return fmean(map(self.critic_descent.step, losses))
+        return fmean(map(self.critic_optimiser.step, losses))
 
 
-def _begun(helper: Executor | None, job: Callable[[], Result]) -> Callable[[], Result]:
-    """What gives the job's result. With a helper, the job begins at once, on the other core."""
-    return helper.submit(job).result if helper else job
+def _submitted(executor: Executor | None, job: Callable[[], Result]) -> Callable[[], Result]:
+    """What gives the job's result. With an executor, it begins at once, on the other core."""
+    return executor.submit(job).result if executor else job

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from pg_arm.learning.action_values import discrete_td_loss, td_loss, value_of_best
+from pg_arm.learning.action_values import discrete_td_loss, double_q_value, td_loss
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.estimators import mean_baseline, policy_gradient_loss
 from pg_arm.learning.method import Iteration
@@ -62,17 +62,17 @@ class Learner:
             else QEnsemble(spaces.observations, spaces.actions, settings.hidden, count=1)
         )
         self.target = Target(self.critic, settings.target_rate)
-        self.actor_descent = Optimiser(self.actor.parameters(), settings.learning_rate)
-        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
+        self.actor_optimiser = Optimiser(self.actor.parameters(), settings.learning_rate)
+        self.critic_optimiser = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         return self.replay.collect_and_update(iteration.collector, self.actor.sample, self._update)
 
     def _update(self, steps: Transitions) -> dict[str, float]:
-        critic_loss = self.critic_descent.step(self._critic_loss(steps))
-        self.target.follow()
+        critic_loss = self.critic_optimiser.step(self._critic_loss(steps))
+        self.target.soft_update()
         bonus = self.settings.entropy_bonus * self.actor.entropy(steps.observation)
-        actor_loss = self.actor_descent.step(self._actor_loss(steps.observation) - bonus)
+        actor_loss = self.actor_optimiser.step(self._actor_loss(steps.observation) - bonus)
         return {"actor_loss": actor_loss, "critic_loss": critic_loss}
 
     def _critic_loss(self, steps: Transitions) -> Tensor:
@@ -81,12 +81,13 @@ class Learner:
         assert isinstance(self.actor, GaussianPolicy)
         with torch.no_grad():
             # No arg max can be taken over continuous actions. The best of a few stands in.
-            following = steps.next_observation
-            draws = self.actor.draw(following, DRAWS)
+            next_observation = steps.next_observation
+            draws = self.actor.draw(next_observation, DRAWS)
             values = (
-                _values_of(critic, following, draws).T for critic in (self.critic, self.target)
+                _values_of(critic, next_observation, draws).T
+                for critic in (self.critic, self.target)
             )
-            next_value = value_of_best(*values)
+            next_value = double_q_value(*values)
         return td_loss(
             _values_of(self.critic, steps.observation, steps.action[None]), steps, next_value
         )
@@ -101,7 +102,7 @@ class Learner:
             values = _values_of(self.critic, observation, draws)
         log_probability = self.actor.log_probability(observation, draws)
         loss = sampled_gradient_loss(log_probability, values, self.settings.baseline)
-        return loss + self.actor.overshoot(observation)
+        return loss + self.actor.bounds_loss(observation)
 
 
 def _values_of(critic: torch.nn.Module, observation: Tensor, draws: Tensor) -> Tensor:

@@ -14,7 +14,7 @@ from pg_arm.learning.estimators import (
     reward_to_go,
     trajectory_return,
 )
-from pg_arm.learning.method import Common, Iteration
+from pg_arm.learning.method import Iteration, MethodSettings
 from pg_arm.learning.networks import Mlp, Optimiser
 from pg_arm.learning.policies import stochastic_policy
 from pg_arm.settings import Baseline, Returns
@@ -24,7 +24,7 @@ CRITIC_STEPS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(Common):
+class Settings(MethodSettings):
     returns: Returns = "to-go"
     baseline: Baseline = "value"
     initial_std: float = 0.5
@@ -41,19 +41,19 @@ class Learner:
         self.settings = settings
         self.actor = stochastic_policy(spaces, settings.hidden, settings.initial_std)
         self.critic = Mlp(spaces.observations, settings.hidden, 1)
-        self.actor_descent = Optimiser(self.actor.parameters(), settings.learning_rate)
-        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
+        self.actor_optimiser = Optimiser(self.actor.parameters(), settings.learning_rate)
+        self.critic_optimiser = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         episodes = iteration.collector.episodes(self.actor.sample)
-        figures = {
+        metrics = {
             "objective": trajectory_return(episodes).mean().item(),
-            "actor_loss": self.actor_descent.step(self.actor_loss(episodes)),
+            "actor_loss": self.actor_optimiser.step(self.actor_loss(episodes)),
         }
         # Only now: a critic that had seen these returns would be a biased baseline for them.
         if self.settings.baseline == "value":
-            figures["critic_loss"] = self.fit_critic(episodes)
-        return figures
+            metrics["critic_loss"] = self.fit_critic(episodes)
+        return metrics
 
     def actor_loss(self, episodes: Trajectories) -> torch.Tensor:
         returns, baseline = self.settings.returns, self.settings.baseline
@@ -68,4 +68,4 @@ class Learner:
             value_loss(self.critic, observation[rows], target[rows])
             for rows in batches.tensor_split(CRITIC_STEPS)
         )
-        return fmean(map(self.critic_descent.step, losses))
+        return fmean(map(self.critic_optimiser.step, losses))

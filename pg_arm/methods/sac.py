@@ -41,23 +41,23 @@ def soft_value(values: Tensor, log_probability: Tensor, temperature: float) -> T
     return values.amin(0) - temperature * log_probability
 
 
-def temperature_loss(log_temperature: Tensor, entropy: float, wanted_entropy: float) -> Tensor:
-    """log α · (H − H_wanted): α rises while the policy is surer than it should be."""
-    return log_temperature.sum() * (entropy - wanted_entropy)
+def temperature_loss(log_temperature: Tensor, entropy: float, target_entropy: float) -> Tensor:
+    """log α · (H − H_target): α rises while the policy is surer than it should be."""
+    return log_temperature.sum() * (entropy - target_entropy)
 
 
 class Learner:
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
-        self.replay, self._wanted_entropy = ReplayBuffer(spaces, settings), -float(spaces.actions)
+        self.replay, self._target_entropy = ReplayBuffer(spaces, settings), -float(spaces.actions)
         self.actor = SquashedGaussianPolicy(spaces, settings.hidden)
         self.critic = QEnsemble(spaces.observations, spaces.actions, settings.hidden, count=2)
         self.target = Target(self.critic, settings.target_rate)
         self.temperature = nn.ParameterDict(
             {"log": torch.tensor([math.log(settings.entropy_bonus)])}
         )
-        steered = (*self.actor.parameters(), *self.temperature.parameters())
-        self.actor_descent = Optimiser(steered, settings.learning_rate)
-        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
+        parameters = (*self.actor.parameters(), *self.temperature.parameters())
+        self.actor_optimiser = Optimiser(parameters, settings.learning_rate)
+        self.critic_optimiser = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         return self.replay.collect_and_update(iteration.collector, self.actor.sample, self._update)
@@ -70,8 +70,8 @@ class Learner:
             next_values = self.target.forward(steps.next_observation, action)
         value = self.critic.forward(steps.observation, steps.action)
         next_value = soft_value(next_values, log_probability, temperature)
-        critic_loss = self.critic_descent.step(td_loss(value, steps, next_value))
-        self.target.follow()
+        critic_loss = self.critic_optimiser.step(td_loss(value, steps, next_value))
+        self.target.soft_update()
 
         action, log_probability = self.actor.sample_with_log_probability(steps.observation)
         values, entropy = (
@@ -80,8 +80,8 @@ class Learner:
         )
         loss = -soft_value(values, log_probability, temperature).mean()
         # The two losses share no parameter, so one step serves both.
-        self.actor_descent.step(
-            loss + temperature_loss(log_temperature, entropy, self._wanted_entropy)
+        self.actor_optimiser.step(
+            loss + temperature_loss(log_temperature, entropy, self._target_entropy)
         )
         return {
             "actor_loss": loss.item(),

@@ -10,7 +10,7 @@ from pg_arm.learning.action_values import td_loss
 from pg_arm.learning.collector import Transitions
 from pg_arm.learning.method import Iteration
 from pg_arm.learning.networks import Mlp, Optimiser, QEnsemble, Target
-from pg_arm.learning.policies import START_SMALL
+from pg_arm.learning.policies import OUTPUT_GAIN
 from pg_arm.learning.replay import ReplayBuffer, ReplaySettings
 from pg_arm.vec_env.protocol import Spaces
 
@@ -46,12 +46,12 @@ class Learner:
     def __init__(self, spaces: Spaces, settings: Settings) -> None:
         self.settings, self.replay = settings, ReplayBuffer(spaces, settings)
         sizes = (spaces.observations, spaces.actions, settings.hidden)
-        self.actor = nn.Sequential(Mlp(sizes[0], settings.hidden, sizes[1], START_SMALL), nn.Tanh())
+        self.actor = nn.Sequential(Mlp(sizes[0], settings.hidden, sizes[1], OUTPUT_GAIN), nn.Tanh())
         self.critic = QEnsemble(*sizes, settings.critics)
         self.target_actor = Target(self.actor, settings.target_rate)
         self.target_critic = Target(self.critic, settings.target_rate)
-        self.actor_descent = Optimiser(self.actor.parameters(), settings.learning_rate)
-        self.critic_descent = Optimiser(self.critic.parameters(), settings.learning_rate)
+        self.actor_optimiser = Optimiser(self.actor.parameters(), settings.learning_rate)
+        self.critic_optimiser = Optimiser(self.critic.parameters(), settings.learning_rate)
 
     def iterate(self, iteration: Iteration) -> dict[str, float]:
         return self.replay.collect_and_update(iteration.collector, self._explore, self._update)
@@ -63,17 +63,17 @@ class Learner:
     def _update(self, steps: Transitions) -> dict[str, float]:
         value = self.critic.forward(steps.observation, steps.action)
         loss = td_loss(value, steps, self._next_value(steps.next_observation))
-        figures = {"critic_loss": self.critic_descent.step(loss)}
+        metrics = {"critic_loss": self.critic_optimiser.step(loss)}
         if self.replay.updates % self.settings.actor_delay == 0:
             loss = deterministic_gradient_loss(self.critic, self.actor, steps.observation)
-            figures["actor_loss"] = self.actor_descent.step(loss)
-            self.target_actor.follow()
-            self.target_critic.follow()
-        return figures
+            metrics["actor_loss"] = self.actor_optimiser.step(loss)
+            self.target_actor.soft_update()
+            self.target_critic.soft_update()
+        return metrics
 
-    def _next_value(self, following: Tensor) -> Tensor:
+    def _next_value(self, next_observation: Tensor) -> Tensor:
         """The lowest target Q, at a blurred action: a narrow false peak then counts for little."""
-        action = self.target_actor.forward(following)
-        if blur := self.settings.target_noise:
-            action = (action + (blur * torch.randn_like(action)).clamp(-0.5, 0.5)).clamp(-1, 1)
-        return self.target_critic.forward(following, action).amin(0)
+        action = self.target_actor.forward(next_observation)
+        if std := self.settings.target_noise:
+            action = (action + (std * torch.randn_like(action)).clamp(-0.5, 0.5)).clamp(-1, 1)
+        return self.target_critic.forward(next_observation, action).amin(0)

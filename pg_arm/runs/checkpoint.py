@@ -1,7 +1,9 @@
 """Checkpoints: tensors and plain values, which load without running any code."""
 
+import contextlib
 import io
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +12,14 @@ import torch
 
 from pg_arm.learning.collector import Diverged
 from pg_arm.learning.method import Learner
+from pg_arm.runs.folder import RunFolder
+from pg_arm.runs.format_1 import migrate_checkpoint
+from pg_arm.runs.remapping import Remapping
+from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import require_format, write_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def save_checkpoint(path: Path, learner: Learner, progress: dict[str, Any]) -> None:
@@ -35,7 +41,12 @@ def save_checkpoint(path: Path, learner: Learner, progress: dict[str, Any]) -> N
 
 
 class Checkpoint:
-    """A checkpoint that has been read. `progress` is what was saved under that name."""
+    """A checkpoint that has been read, in today's format.
+
+    Attributes:
+        progress: What was saved under that name.
+        spaces: Those that it was trained on, which may lack parts that an observation now has.
+    """
 
     def __init__(self, path: Path) -> None:
         if not path.is_file():
@@ -49,13 +60,38 @@ class Checkpoint:
         except Exception as error:  # A damaged archive fails in many ways.
             raise PgArmError(f"{path} is truncated, damaged or not a checkpoint.") from error
         require_format(path, self._content.get("format_version"), FORMAT_VERSION)
+        if self._content["format_version"] == 1:
+            settings = RunFolder(path.parent).stored_settings()
+            with self._matching():
+                migrate_checkpoint(self._content, settings)
         self.progress = _converted(self._content["progress"], torch.Tensor, torch.Tensor.numpy)
+        self.spaces = Spaces(**self.progress["spaces"])
 
-    def restore(self, learner: Learner) -> None:
-        """Set `learner` as it was."""
+    def restore(self, learner: Learner, spaces: Spaces) -> None:
+        """Set `learner`, which was made for `spaces`, to act and to learn as it did."""
+        remapping, parts = Remapping(self.spaces, spaces), _stateful_parts(learner)
+        if remapping.lost:
+            raise PgArmError(
+                f"{self._path} was trained on parts of the observation that its settings no "
+                f"longer give: {', '.join(remapping.lost)}."
+            )
+        with self._matching():
+            for name, state in remapping.states(self._content["learner"], parts).items():
+                parts[name].load_state_dict(state)
+
+    def collector(self, rank: int, spaces: Spaces) -> dict[str, Any]:
+        """That rank's snapshot, for a collector on `spaces`. Episodes fit only their own layout."""
+        snapshot = dict(self.progress["ranks"][str(rank)]["collector"])
+        remapping = Remapping(self.spaces, spaces)
+        snapshot["observation_stats"] = remapping.statistics(snapshot["observation_stats"])
+        if list(spaces.parts.items()) != list(self.spaces.parts.items()):
+            snapshot["episodes"] = None
+        return snapshot
+
+    @contextlib.contextmanager
+    def _matching(self) -> Iterator[None]:
         try:
-            for name, part in _stateful_parts(learner).items():
-                part.load_state_dict(self._content["learner"][name])
+            yield
         except (KeyError, RuntimeError, ValueError) as error:
             raise PgArmError(f"{self._path} does not match the settings beside it.") from error
 

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pg_arm.config import as_table, load_settings
+from pg_arm.config import as_table, load_settings, read_toml
+from pg_arm.runs.format_1 import SIM_DEFAULTS
 from pg_arm.settings import TrainSettings
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import DRAFT_PREFIX
@@ -43,6 +44,27 @@ class RunFolder:
         if not self.settings.is_file():
             raise PgArmError(f"{self.path} is not a run's folder: it has no {self.settings.name}.")
         return load_settings(self.settings)
+
+    def is_format_1(self) -> bool:
+        return read_toml(self.settings).get("format_version") == 1
+
+    def differences(self, asked: TrainSettings) -> list[str]:
+        """In words, each setting that `asked` gives, and that this run has otherwise.
+
+        Unset steps and tuning are not given. Nor is a default, if the run has the one of its day.
+        """
+        new, old = flat_table(asked), flat_table(self.stored_settings())
+        ignored = {name for name in old.keys() - new if name.split(".")[0] in ("steps", "tuning")}
+        if self.is_format_1():
+            today = flat_table(TrainSettings())
+            for name, then in SIM_DEFAULTS.items():
+                if (new.get(key := f"sim.{name}"), old.get(key)) == (today.get(key), then):
+                    ignored.add(key)
+        return [
+            f"{name} is {old.get(name)}, not {new.get(name)}"
+            for name in new | old
+            if new.get(name) != old.get(name) and name not in {*ignored, *FREE_TO_CHANGE}
+        ]
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -79,18 +101,17 @@ def choose_folder(
     return RunFolder(RUNS / f"{stem}-{max(numbers, default=0) + 1}")
 
 
-def differences(asked: TrainSettings, stored: TrainSettings) -> list[str]:
-    """Each setting that differs, in words. Steps and tuning that `asked` leaves unset do not."""
+def flat_table(settings: TrainSettings) -> dict[str, Any]:
+    """Each setting that is set, by its dotted name."""
 
-    def compare(new: dict[str, Any], old: dict[str, Any], section: str) -> Iterator[str]:
-        for name in new | old:
-            is_left_open = name not in new and (name == "steps" or section == "tuning.")
-            if name in ("cell", "sim", "tuning"):
-                yield from compare(new[name], old[name], f"{name}.")
-            elif new.get(name) != old.get(name) and not (is_left_open or name in FREE_TO_CHANGE):
-                yield f"{section}{name} is {old.get(name)}, not {new.get(name)}"
+    def entries(table: dict[str, Any], section: str) -> Iterator[tuple[str, Any]]:
+        for name, value in table.items():
+            if isinstance(value, dict):
+                yield from entries(value, f"{section}{name}.")
+            else:
+                yield section + name, value
 
-    return list(compare(as_table(asked), as_table(stored), ""))
+    return dict(entries(as_table(settings), ""))
 
 
 def settled_settings(asked: TrainSettings, folder: RunFolder, resume: bool) -> TrainSettings:
@@ -102,6 +123,6 @@ def settled_settings(asked: TrainSettings, folder: RunFolder, resume: bool) -> T
             f"{folder.path} is in use. Choose another --out, or go on with its run by --resume."
         )
     stored = folder.stored_settings()
-    if changed := differences(asked, stored):
+    if changed := folder.differences(asked):
         raise PgArmError(f"The run in {folder.path} has other settings: {'; '.join(changed)}.")
     return dataclasses.replace(stored, workers=asked.workers, tensorboard=asked.tensorboard)

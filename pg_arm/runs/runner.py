@@ -39,12 +39,12 @@ def repeatable(seed: int) -> Iterator[None]:
 class Runner:
     """Picks up from the folder's checkpoint, if it has one. Use it inside `repeatable`."""
 
-    def __init__(self, method: Method, problem: VecEnv, folder: RunFolder, seed: int) -> None:
+    def __init__(self, method: Method, env: VecEnv, folder: RunFolder, seed: int) -> None:
         self._settings, self._folder = method.settings, folder
-        self.learner = method.learner(problem.spaces)
+        self.learner = method.learner(env.spaces)
         if distributed.rank():  # The ranks begin with the same weights, and then explore apart.
             torch.manual_seed(hash((seed, distributed.rank())))
-        self.collector = Collector(problem, self._settings.discount, self._settings.normalise, seed)
+        self.collector = Collector(env, self._settings.discount, self._settings.normalise, seed)
         self.log, self.seconds = Log(self._settings.steps), 0.0
         if checkpoint := distributed.broadcast(self._stored):
             stored = checkpoint.progress["ranks"]
@@ -54,8 +54,8 @@ class Runner:
                 distributed.count(),
                 f"this run's {len(stored)}",
             )
-            checkpoint.restore(self.learner)
-            self.collector.restore(stored[str(distributed.rank())]["collector"])
+            checkpoint.restore(self.learner, env.spaces)
+            self.collector.restore(checkpoint.collector(distributed.rank(), env.spaces))
             torch.set_rng_state(torch.from_numpy(stored[str(distributed.rank())]["torch_rng"]))
             self.log.restore(checkpoint.progress["log"])
             self.seconds = checkpoint.progress["seconds"]
@@ -65,10 +65,10 @@ class Runner:
         saved = time.monotonic()
         began = saved - self.seconds
         try:
-            with ThreadPoolExecutor(1) as helper:
+            with ThreadPoolExecutor(1) as executor:
                 while self.collector.steps < self._settings.steps:
                     # The ranks' gradients must meet in one order, which two threads would not keep.
-                    self._iterate(helper if workers > 1 and distributed.count() == 1 else None)
+                    self._iterate(executor if workers > 1 and distributed.count() == 1 else None)
                     self.seconds = (now := time.monotonic()) - began
                     if row := self.log.close_row(self.collector.steps, self.seconds):
                         for monitor in monitors:
@@ -83,19 +83,19 @@ class Runner:
                 f"checkpoint stays in {self._folder.path}. A lower learning rate may help."
             ) from None
 
-    def _iterate(self, helper: ThreadPoolExecutor | None) -> None:
+    def _iterate(self, executor: ThreadPoolExecutor | None) -> None:
         progress = self.collector.steps / self._settings.steps
-        if self.collector.problem.prepare(progress):
+        if self.collector.env.prepare(progress):
             self.collector.restart()
         for part in vars(self.learner).values():
             if self._settings.anneal and isinstance(part, Optimiser):
-                part.scale_rate(1 - progress)
+                part.scale_learning_rate(1 - progress)
         with self.collector.shared():
-            figures = self.learner.iterate(Iteration(self.collector, progress, helper))
-        for name, value in figures.items():
+            metrics = self.learner.iterate(Iteration(self.collector, progress, executor))
+        for name, value in metrics.items():
             if not math.isfinite(value):
                 raise Diverged(f"the {name.replace('_', ' ')} is {value}")
-        for row in (*self.collector.finished, figures):
+        for row in (*self.collector.finished, metrics):
             self.log.add(row)
         self.collector.finished.clear()
 
@@ -109,7 +109,7 @@ class Runner:
         if distributed.rank():
             return
         progress = {
-            "spaces": vars(self.collector.problem.spaces),
+            "spaces": vars(self.collector.env.spaces),
             "ranks": {str(rank): part for rank, part in enumerate(parts)},
             "log": self.log.snapshot(),
             "seconds": self.seconds,

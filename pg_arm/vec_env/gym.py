@@ -37,8 +37,8 @@ class GymVecEnv:
 
     def __init__(self, make_env: MakeEnv, count: int) -> None:
         self._envs = [make_env() for _ in range(count)]
-        self.coding = SpaceAdapter.of(self._envs[0])
-        self.count, self.spaces = count, self.coding.spaces
+        self.adapter = SpaceAdapter.of(self._envs[0])
+        self.count, self.spaces = count, self.adapter.spaces
         self._seeds = [0] * count
         self._actions: list[list[Any]] = [[] for _ in range(count)]
         self._latest: list[Any] = [None] * count
@@ -51,13 +51,13 @@ class GymVecEnv:
         return self._renewed(range(self.count), rng)
 
     def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
-        results = [self._act(*pair) for pair in enumerate(self.coding.env_action(action))]
+        results = [self._act(*pair) for pair in enumerate(self.adapter.env_action(action))]
         reward, terminated, truncated = np.array(results, float).T
-        outcome = StepResult(self._flat(self._latest), reward, terminated > 0, truncated > 0, {})
+        result = StepResult(self._flat(self._latest), reward, terminated > 0, truncated > 0, {})
         ended = np.flatnonzero(terminated + truncated).tolist()
-        return outcome, self._renewed(ended, rng) if ended else outcome.observation
+        return result, self._renewed(ended, rng) if ended else result.observation
 
-    def scores(self, outcome: StepResult, row: int) -> dict[str, float] | None:
+    def scores(self, result: StepResult, row: int) -> dict[str, float] | None:
         info = self._infos[row]
         return {"success": float(info["is_success"])} if "is_success" in info else {}
 
@@ -67,7 +67,9 @@ class GymVecEnv:
             "seeds": list(self._seeds),
             "actions": actions,
             "latest": self._flat(self._latest),
-            "coding": {name: part for name, part in vars(self.coding).items() if name != "spaces"},
+            "adapter": {
+                name: part for name, part in vars(self.adapter).items() if name != "spaces"
+            },
         }
 
     def restore(self, snapshot: dict[str, Any]) -> None:
@@ -101,4 +103,4 @@ class GymVecEnv:
         return float(reward), bool(ends[0]), bool(ends[1])
 
     def _flat(self, observations: list[Any]) -> Array:
-        return np.asarray(self.coding.flat_observation(float32(observations)))
+        return np.asarray(self.adapter.flat_observation(float32(observations)))

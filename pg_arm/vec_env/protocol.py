@@ -1,6 +1,6 @@
 """What the collector needs of a batch of environments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,11 +11,21 @@ from pg_arm_envs.env.step_result import StepResult
 
 @dataclass(frozen=True)
 class Spaces:
-    """Observations are flat. Actions are `actions` numbers in ±1, or one of `actions` choices."""
+    """Observations are flat. Actions are `actions` numbers in ±1, or one of `actions` choices.
+
+    Attributes:
+        parts: For an arm, the width of each named part of the observation, in their order.
+    """
 
     observations: int
     actions: int
     discrete: bool
+    parts: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of_arm(cls, parts: dict[str, slice], joints: int) -> "Spaces":
+        widths = {name: part.stop - part.start for name, part in parts.items()}
+        return cls(sum(widths.values()), joints, False, widths)
 
 
 class VecEnv(Protocol):
@@ -37,7 +47,7 @@ class VecEnv(Protocol):
     def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
         """What `action` led to, from before any reset, and the observations to go on from."""
 
-    def scores(self, outcome: StepResult, row: int) -> dict[str, float] | None:
+    def scores(self, result: StepResult, row: int) -> dict[str, float] | None:
         """What to log of an episode that has just ended; None if it is not a fair sample."""
 
     def snapshot(self) -> dict[str, Any]: ...

@@ -95,7 +95,7 @@ def test_python_flags_and_toml_give_the_same_settings(cli, monkeypatch, saved):
         (["train", "--config", "a.toml"], "seed = 'one'", "Expected `int`, got `str` - at `seed`"),
         (["train", "--config", "a.toml"], "budget = 'huge'", "quick, standard, thorough"),
         (["train", "--config", "a.toml"], "[cell]\npayload = 1,5", "line 2"),
-        (["train", "--config", "a.toml"], "format_version = 2", "Upgrade"),
+        (["train", "--config", "a.toml"], "format_version = 3", "Upgrade"),
         (["train", "--config", "a.toml"], "", "a.toml sets nothing"),
         (["eval", "gone.onnx"], "", "gone.onnx is missing"),
         (["export", "."], "", "not a run's folder"),

@@ -144,13 +144,13 @@ def test_a_bad_checkpoint_is_refused_and_left_alone(run_copy, cli, damage):
     elif damage == "pickled":
         torch.save({"format_version": 1, "progress": Trap()}, path, pickle_module=pickle)
     elif damage == "newer":
-        torch.save(torch.load(path) | {"format_version": 2}, path)
+        torch.save(torch.load(path) | {"format_version": 3}, path)
     else:
         path.write_bytes(
             data[:150_000] + (b"" if damage == "truncated" else b"flip" + data[150_004:])
         )
     before = contents(run_copy)
-    cause = {"missing": "is missing", "newer": "format version 2"}.get(damage, "truncated, damaged")
+    cause = {"missing": "is missing", "newer": "format version 3"}.get(damage, "truncated, damaged")
     for command in (["export", run_copy], ["train", "--out", run_copy, "--resume"]):
         status, _, errors = cli(*command)
         assert status == 1 and cause in errors

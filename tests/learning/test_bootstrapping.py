@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from pg_arm.learning.action_values import td_loss, value_of_best
+from pg_arm.learning.action_values import double_q_value, td_loss
 from pg_arm.learning.advantages import compute_advantages, generalised_advantages
 from pg_arm.learning.collector import Collector
 from pg_arm.learning.networks import Mlp
@@ -62,22 +62,22 @@ def test_the_critic_values_what_a_step_led_to_and_not_the_next_episode(terminate
 
 def test_an_arms_transitions_keep_their_goal_and_discount_each_tick(desk):
     episodes = ShardedEnv(desk, "reach", EnvSettings(episode_seconds=0.3), 4)
-    problem = ArmVecEnv(episodes, 0.5, 0.5)
-    collector = Collector(problem, 0.5, False, 0)
+    env = ArmVecEnv(episodes, 0.5, 0.5)
+    collector = Collector(env, 0.5, False, 0)
     goal = episodes.local.observation_parts["goal"]
     for progress, discount, length in [(0, 0.125, 3), (0.5, 0.5, 9)]:
-        assert problem.prepare(progress)
+        assert env.prepare(progress)
         collector.restart()
         steps = collector.rollout(lambda _: torch.zeros(4, 4), length + 1)
         assert steps.ended.all(1).tolist() == [False] * (length - 1) + [True, False]
         assert torch.equal(steps.observation[..., goal], steps.next_observation[..., goal])
         assert not torch.equal(steps.observation[-1, :, goal], steps.observation[-2, :, goal])
         assert (steps.discount == discount).all()
-    problem.close()
+    env.close()
 
 
 def test_one_network_chooses_the_action_and_the_other_values_it():
-    assert value_of_best(torch.tensor([[1.0, 5, 2]]), torch.tensor([[9.0, 3, 7]])).item() == 3
+    assert double_q_value(torch.tensor([[1.0, 5, 2]]), torch.tensor([[9.0, 3, 7]])).item() == 3
 
 
 def test_ppo_stops_pushing_a_ratio_that_has_left_its_range():

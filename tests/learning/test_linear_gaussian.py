@@ -28,10 +28,10 @@ class Linear:
     def advance(self, action, rng):
         self.state, self.time = self.state + action, self.time + 1
         ends = np.full(self.count, self.time == HORIZON)
-        outcome = StepResult(self.state, -(self.state[:, 0] ** 2), ends, ends & False, {})
-        return outcome, self.restart(rng) if ends.all() else self.state
+        result = StepResult(self.state, -(self.state[:, 0] ** 2), ends, ends & False, {})
+        return result, self.restart(rng) if ends.all() else self.state
 
-    def scores(self, outcome, row):
+    def scores(self, result, row):
         return None
 
 

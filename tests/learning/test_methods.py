@@ -37,8 +37,8 @@ def learn(settings, folder, arm=None, stop_at=None):
             raise KeyboardInterrupt
 
     folder.mkdir(exist_ok=True)
-    with repeatable(settings.seed), contextlib.closing(make_vec_env(settings, arm)) as problem:
-        runner = Runner(choose_method(settings), problem, RunFolder(folder), settings.seed)
+    with repeatable(settings.seed), contextlib.closing(make_vec_env(settings, arm)) as env:
+        runner = Runner(choose_method(settings), env, RunFolder(folder), settings.seed)
         with contextlib.suppress(KeyboardInterrupt):
             runner.run(settings.workers, [watch])
     return runner
@@ -63,7 +63,7 @@ def test_it_learns_a_toy_task(tmp_path, algo, env):
         TrainSettings(algo=algo, env=env, steps=STEPS.get(algo, 2000), tuning=tuning), tmp_path
     )
     with torch.no_grad():
-        action = runner.collector.problem.coding.env_action(
+        action = runner.collector.env.adapter.env_action(
             runner.learner.actor(torch.tensor([[-1.0], [1.0]])).numpy()
         )
     assert action.ravel() == pytest.approx([3, 4] if "Choice" in env else [9, 11], abs=0.3)

@@ -71,9 +71,9 @@ class Recorded:
     def rollout(self, *_):
         data = torch.tensor(self._data)
         ended = data[..., 8] > 3
-        following = torch.where(ended[..., None], data[..., 5:8], data[..., :3].roll(-1, 0))
+        next_observation = torch.where(ended[..., None], data[..., 5:8], data[..., :3].roll(-1, 0))
         return Transitions(
-            data[..., :3], data[..., 3:5], data[..., 0], following, 0.9 * ~ended, ended
+            data[..., :3], data[..., 3:5], data[..., 0], next_observation, 0.9 * ~ended, ended
         )
 
 
@@ -81,7 +81,7 @@ def after_one_update():
     """PPO's weights, and a collector's steps and statistics."""
     torch.manual_seed(0)
     settings = TrainSettings(env="any", tuning=Tuning(envs=8, batch=40, epochs=3))
-    learner = choose_method(settings).shared_out().learner(Recorded.spaces)
+    learner = choose_method(settings).per_rank().learner(Recorded.spaces)
     learner.iterate(Iteration(Recorded(), 0.0))
     collector = Collector(Recorded(), 0.9, True, 0)
     with collector.shared():
@@ -89,7 +89,14 @@ def after_one_update():
     weights = [
         p.detach().flatten() for net in (learner.actor, learner.critic) for p in net.parameters()
     ]
-    return np.hstack([*weights, collector.steps, collector._seen.mean, collector._seen.variance])
+    return np.hstack(
+        [
+            *weights,
+            collector.steps,
+            collector._observation_stats.mean,
+            collector._observation_stats.variance,
+        ]
+    )
 
 
 def test_two_ranks_give_the_same_update_as_one_on_the_same_data():
