@@ -36,13 +36,13 @@ class Cell:
     spare_payload: float | Literal["auto"] = "auto"
     """More mass that it may carry at times [kg]; auto is up to 7% of the arm's moving mass."""
     joint_limits: dict[str, tuple[float, float]] = field(default_factory=dict)
-    """Tighter lower and upper limits, by joint name [rad or m]."""
+    """Lower and upper limits, by joint name [rad or m]. Equal ones lock the joint there."""
     speed_limits: dict[str, float] = field(default_factory=dict)
     """By joint name, at most the description's [rad/s or m/s]."""
     acceleration_limits: dict[str, float] = field(default_factory=dict)
     """By joint name [rad/s² or m/s²]."""
     effort_limits: dict[str, float] = field(default_factory=dict)
-    """By joint name, at most the description's [N·m or N]."""
+    """By joint name, in place of the description's [N·m or N]."""
     home: dict[str, float] = field(default_factory=dict)
     """The home pose, by joint name; the other joints' angles are chosen [rad or m]."""
     mounting: Literal["table", "wall", "ceiling"] = "table"
@@ -53,6 +53,8 @@ class Cell:
     """Fixed obstacles."""
     goal_region: Box | None = None
     """Where goals are drawn from; by default, wherever the tool can go."""
+    jerk_limits: dict[str, float] = field(default_factory=dict)
+    """By joint name [rad/s³ or m/s³]."""
 
     def __post_init__(self) -> None:
         if self.mounting not in ("table", "wall", "ceiling"):
@@ -69,7 +71,10 @@ class Cell:
             raise DescriptionError(f"spare_payload is {spare!r}; give 0 kg or more, or 'auto'.")
         if len(self.boxes) > MAX_BOXES:
             raise DescriptionError(f"There are {len(self.boxes)} boxes; the limit is {MAX_BOXES}.")
-        for setting in ("speed_limits", "acceleration_limits", "effort_limits"):
+        for joint, ends in self.joint_limits.items():
+            if len(ends) != 2 or not -math.inf < ends[0] <= ends[1] < math.inf:
+                raise DescriptionError(f"joint_limits of '{joint}' are {ends}; they must rise.")
+        for setting in ("speed_limits", "acceleration_limits", "jerk_limits", "effort_limits"):
             for joint, value in getattr(self, setting).items():
                 if not 0 < value < math.inf:
                     raise DescriptionError(

@@ -16,6 +16,7 @@ from pg_arm_envs.build.load import load_visuals, require_same_arm
 from pg_arm_envs.model.arm import FORMAT_VERSION, Arm
 
 ARM_KEY = "pg_arm_model"
+LOOKS_VERSION = 1
 
 
 def store_arm(folder: RunFolder, arm: Arm, looks: list[VisualMesh] | None) -> None:
@@ -25,7 +26,7 @@ def store_arm(folder: RunFolder, arm: Arm, looks: list[VisualMesh] | None) -> No
             f"{n} {i}": part for i, look in enumerate(looks) for n, part in vars(look).items()
         }
         buffer = io.BytesIO()
-        np.savez(buffer, format_version=FORMAT_VERSION, count=len(looks), **arrays)
+        np.savez(buffer, format_version=LOOKS_VERSION, count=len(looks), **arrays)
         write_file(folder.looks, buffer.getbuffer())
     write_file(folder.arm, arm.to_json().encode())
 
@@ -49,7 +50,7 @@ def visuals_of(file: PolicyFile, arm: Arm) -> list[VisualMesh]:
     folder = RunFolder(file.path.parent)
     if not (folder.looks.is_file() and folder.arm.is_file()):
         return load_visuals(arm)
-    if folder.arm.read_bytes() != file.attachments[ARM_KEY].encode():
+    if read_arm(folder.arm).to_json() != arm.to_json():
         return load_visuals(arm)
     try:
         with np.load(folder.looks) as stored:
@@ -59,7 +60,7 @@ def visuals_of(file: PolicyFile, arm: Arm) -> list[VisualMesh]:
             ]
     except Exception as error:  # A damaged archive fails in many ways.
         raise PgArmError(f"{folder.looks} is damaged. Delete it to draw plain shapes.") from error
-    require_format(folder.looks, version, FORMAT_VERSION)
+    require_format(folder.looks, version, LOOKS_VERSION)
     return [VisualMesh(int(segment), *rest) for segment, *rest in columns]
 
 
@@ -68,5 +69,5 @@ def _decoded(text: str | bytes, path: Path) -> Arm:
         version = msgspec.json.decode(text, type=dict).get("format_version")
         require_format(path, version, FORMAT_VERSION)
         return Arm.from_json(text)
-    except msgspec.MsgspecError as error:
+    except (msgspec.MsgspecError, LookupError, TypeError, AttributeError, ValueError) as error:
         raise PgArmError(f"The arm model in {path} is missing or damaged: {error}.") from None

@@ -120,7 +120,7 @@ def test_a_missing_visual_mesh_is_drawn_as_its_collision_shape(tmp_path, clean):
     assert sorted(look.segment for look in looks) == [0, 1, 2, 3]
 
 
-def test_gripper_joints_are_held_and_their_links_ride_on_the_last_segment(tmp_path):
+def test_gripper_joints_are_swept_and_their_links_ride_on_the_last_segment(tmp_path):
     opening = '<limit lower="0.01" upper="0.04" effort="5" velocity="1"/>'
     fingers = [
         link("a/left"),
@@ -142,8 +142,8 @@ def test_gripper_joints_are_held_and_their_links_ride_on_the_last_segment(tmp_pa
     )
     last = description.segments[-1]
     assert last.inertia.mass == pytest.approx(1.5, abs=0.01)
-    assert np.vstack(last.hulls)[:, 0].max() == pytest.approx(0.03)
-    assert any("a/j1, a/j2" in note for note in description.assumptions)
+    assert np.vstack(last.hulls)[:, 0].max() == pytest.approx(0.06)
+    assert any("a/j1 (0.01 to 0.04), a/j2" in note for note in description.assumptions)
 
 
 def test_a_continuous_joint_gets_a_turn_each_way(tmp_path):

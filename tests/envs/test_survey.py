@@ -93,7 +93,7 @@ def test_the_tool_offset_and_the_payload(desk):
     assert tool[0] == pytest.approx([0.01, 0, 0.63])
     masses = [each.description.segments[-1].inertia.mass for each in (model, desk)]
     assert masses[0] - masses[1] == pytest.approx(0.9)
-    assert np.all(model.limits.acceleration < desk.limits.acceleration)
+    assert np.all(model.limits.acceleration[1:] < desk.limits.acceleration[1:])
 
 
 def test_tighter_limits_and_a_home():

@@ -37,6 +37,15 @@ def link_inertia(link: Element, hulls: list[Array]) -> tuple[Inertia | None, boo
     return Inertia(mass, stated.centre, solid.tensor * mass / solid.mass), True
 
 
+def solvable(parts: list[Inertia]) -> Inertia:
+    """The parts as one body, with the token's mass or tensor where they have none."""
+    whole = merged(parts or [TOKEN])
+    smallest, _, largest = np.linalg.eigvalsh(whole.tensor)
+    if smallest > max(1e-6 * largest, 1e-12):
+        return whole
+    return Inertia(whole.mass, whole.centre, whole.tensor + TOKEN.tensor)
+
+
 def _solid(hull: Array) -> Inertia:
     mesh = trimesh.Trimesh(hull, hull_faces(hull), process=False)
     if mesh.volume * DENSITY < 1e-6:

@@ -26,10 +26,10 @@ def read_visuals(source: Source, description: Description) -> list[VisualMesh]:
     """The visual shapes; the collision shapes for a segment whose visuals cannot all be read."""
     looks, spoiled = [], set()
     for name, link in source.tree.links.items():
-        segment, frame = source.placements[name]
+        segment, frame = source.layout.placements[name]
         try:
             for visual in link.all("visual"):
-                for part in read_shapes(visual, source.locator):
+                for part in read_shapes(visual, source.locators[name]):
                     part.merge_vertices(merge_norm=True)
                     vertices = transform_points(frame, part.vertices).astype(np.float32)
                     colour = _colour(part, visual, source.tree.robot, PLAIN_COLOURS[segment % 2])

@@ -1,48 +1,70 @@
-"""Reading one moving joint: to control it, or to hold it still."""
+"""Reading a URDF's moving joints, with the limits that the file states."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from pg_arm_assets.description import Array, Joint
+from pg_arm_assets.description import Array, Joint, Mimic, Range
+from pg_arm_assets.urdf.tree import Tree, origin_of
 from pg_arm_assets.urdf.xml import Element
 
-# An endless joint still needs bounds: float32 loses resolution as an angle grows.
-FULL_TURN = 2 * math.pi
+
+def read_joints(tree: Tree) -> dict[str, Joint]:
+    """Each joint that is not fixed, by the link that it moves.
+
+    Its origin is in its parent link's frame. Its range is as written, even if empty or inverted,
+    and infinite if it turns without end.
+    """
+    elements = {element.text("name"): element for element in tree.joint_above.values()}
+    return {
+        link: _joint(tree.joint_above[link], elements) for link in tree.links if tree.moves(link)
+    }
 
 
-def controlled_joint(element: Element, origin: Array, assumptions: list[str]) -> Joint:
-    if element.all("mimic"):
-        raise element.error("mimics another joint, so it cannot be on the way to the tool link")
-    lower, upper = _range(element)
-    if lower == upper:
-        raise element.error("has no room between its limits; make it fixed, or widen them")
-    slides = element.text("type") == "prismatic"
-    if element.text("type") == "continuous" or (not slides and upper - lower > 4 * FULL_TURN):
-        lower, upper = max(lower, -FULL_TURN), min(upper, FULL_TURN)
-        assumptions.append(
-            f"Joint '{element.text('name')}' turns without end; it is kept within one turn of zero."
-        )
-    limit = element.optional("limit")
-    velocity, effort = limit.number("velocity", "0"), limit.number("effort", "0")
+def narrowed(joint: Joint, bounds: Range) -> Joint:
+    """With its soft range cut to `bounds`, unless that would leave it no room."""
+    low, high = joint.usable_range
+    common = max(low, bounds[0]), min(high, bounds[1])
+    changes = common[0] < common[1] and common != (low, high)
+    return replace(joint, soft_range=common) if changes else joint
+
+
+def tightest(*limits: float) -> float:
+    """The least of the limits that are stated, or 0. Exporters write 0 or -1 for none."""
+    return min((limit for limit in limits if limit > 0), default=0.0)
+
+
+def _joint(element: Element, elements: dict[str, Element]) -> Joint:
+    limit, soft = element.optional("limit"), element.optional("safety_controller")
+    lower, upper = limit.number("lower", "0"), limit.number("upper", "0")
+    # URDF ignores a continuous joint's bounds, but simulators enforce them, so they are kept to.
+    if element.text("type") == "continuous" and lower >= upper:
+        lower, upper = -math.inf, math.inf
     damping = element.optional("dynamics").number("damping", "0")
-    if min(velocity, effort, damping) < 0 or lower >= upper:
-        raise element.error("has a negative velocity, effort or damping, or limits far from zero")
-    name = element.text("name")
-    return Joint(name, slides, origin, _axis(element), lower, upper, velocity, effort, damping)
+    if damping < 0:
+        raise element.error("has a negative damping")
 
+    def stated(*attributes: str) -> float:
+        return tightest(*(limit.number(attribute, "0") for attribute in attributes))
 
-def held_motion(element: Element) -> Array:
-    """The motion (4, 4) of a joint off the tool's chain, held as near zero as its limits allow."""
-    motion = np.eye(4)
-    if element.text("type") != "fixed":
-        displacement = _axis(element) * np.clip(0.0, *_range(element))
-        if element.text("type") == "prismatic":
-            motion[:3, 3] = displacement
-        else:
-            motion[:3, :3] = Rotation.from_rotvec(displacement).as_matrix()
-    return motion
+    joint = Joint(
+        name=element.text("name"),
+        slides=element.text("type") == "prismatic",
+        parent=0,
+        origin=origin_of(element),
+        axis=_axis(element),
+        lower=lower,
+        upper=upper,
+        velocity=stated("velocity"),
+        effort=stated("effort"),
+        damping=damping,
+        acceleration=stated("acceleration", "deceleration"),
+        jerk=stated("jerk"),
+        mimic=_mimic(element, elements),
+    )
+    soft_lower, soft_upper = (soft.number(f"soft_{end}_limit", "0") for end in ("lower", "upper"))
+    return narrowed(joint, (soft_lower, soft_upper))
 
 
 def _axis(element: Element) -> Array:
@@ -53,14 +75,16 @@ def _axis(element: Element) -> Array:
     return axis / length
 
 
-def _range(element: Element) -> tuple[float, float]:
-    if element.text("type") == "continuous":
-        # URDF ignores these bounds, but simulators enforce them, so keeping to them is safe.
-        limit = element.optional("limit")
-        lower, upper = limit.number("lower", "0"), limit.number("upper", "0")
-        return (lower, upper) if lower < upper else (-math.inf, math.inf)
-    limit = element.required("limit")
-    lower, upper = limit.number("lower", "0"), limit.number("upper", "0")
-    if lower > upper:
-        raise element.error(f"has inverted limits: lower {lower:g} is above upper {upper:g}")
-    return lower, upper
+def _mimic(element: Element, elements: dict[str, Element]) -> Mimic | None:
+    """Followed through any joints that mimic others in turn. Its leader may not exist."""
+    mimic, seen = Mimic(element.text("name")), set()
+    while (above := elements.get(mimic.leader)) and above.all("mimic"):
+        if mimic.leader in seen:
+            raise element.error("is in a cycle of mimic joints")
+        seen.add(mimic.leader)
+        tag = above.optional("mimic")
+        multiplier = mimic.multiplier * tag.number("multiplier", "1")
+        mimic = Mimic(tag.text("joint"), multiplier, mimic.position(tag.number("offset", "0")))
+    if above and above.text("type") == "fixed":
+        return replace(mimic, multiplier=0.0)
+    return mimic if seen else None

@@ -1,82 +1,82 @@
 """From an opened source to a complete description, with a note of each gap that was filled."""
 
-import numpy as np
+from dataclasses import replace
 
-from pg_arm_assets.description import Array, Description, Segment, transform_points
-from pg_arm_assets.geometry.hulls import simple_hull
-from pg_arm_assets.geometry.link_inertia import DENSITY, TOKEN, link_inertia
-from pg_arm_assets.geometry.mass_properties import merged, moved
-from pg_arm_assets.geometry.meshes import read_shapes
-from pg_arm_assets.urdf.joints import controlled_joint
+from pg_arm_assets.description import Description, Gripper, Joint, Segment, transform_points
+from pg_arm_assets.geometry.bodies import Body, read_bodies
+from pg_arm_assets.geometry.link_inertia import solvable
+from pg_arm_assets.geometry.mass_properties import moved
+from pg_arm_assets.geometry.sweep import spread, swept_hulls
+from pg_arm_assets.urdf.layout import Placement
 from pg_arm_assets.urdf.source import Source
-from pg_arm_assets.urdf.tree import origin_of
-from pg_arm_assets.urdf.xml import Element
-
-MAX_HULLS = 16  # for one element; a mesh in more parts than this is wrapped whole
 
 
 def resolve(source: Source) -> Description:
-    tree, assumptions = source.tree, []
-    if source.tool_was_found:
-        assumptions.append(f"The tool is link '{source.tool_link}'. Set another with --tool-link.")
-    held = [link for link in tree.links if tree.moves(link) and link not in source.chain]
-    if held:
-        names = ", ".join(tree.joint_above[link].text("name") for link in held)
-        assumptions.append(f"Joints off the way to the tool are held still, nearest zero: {names}.")
+    return assemble(source, *read_bodies(source))
 
-    joints = []
-    for link in source.chain:
-        element = tree.joint_above[link]
-        origin = source.placements[tree.parent(link)].frame @ origin_of(element)
-        joints.append(controlled_joint(element, origin, assumptions))
-    segments = _segments(source, assumptions)
-    if absent := [name for name, folder in source.locator.packages.items() if folder is None]:
-        assumptions.append(
+
+def assemble(source: Source, bodies: dict[str, Body], notes: list[str]) -> Description:
+    """The description, from the links' `bodies` and the `notes` on them."""
+    tree, layout = source.tree, source.layout
+    names = [tree.root, *layout.moving]
+    segments, gripper = _segments(names, layout.placements, bodies), None
+    if layout.fingers:
+        parts = _segments([*names, *layout.fingers], layout.finger_placements, bodies)
+        segments, gripper = _with_gripper(segments, parts, list(layout.fingers.values()))
+
+    notes = [*source.notes, *layout.notes, *notes]
+    packages = [item for each in source.locators.values() for item in each.packages.items()]
+    if absent := {name: None for name, folder in packages if folder is None}:
+        notes.append(
             f"No package is named {', '.join(absent)}, so the meshes with those paths nearest the "
             "description stand in. Name the right folder with --package-path."
         )
-    name = tree.robot.attributes.get("name", "").strip() or "robot"
-    tool = source.placements[source.tool_link].frame
-    return Description(name, joints, segments, source.tool_link, tool, assumptions)
+    return Description(
+        tree.robot.attributes.get("name", "").strip() or "robot",
+        list(layout.moving.values()),
+        segments,
+        source.tool_link,
+        *layout.placements[source.tool_link],
+        notes,
+        gripper,
+        source.given_ranges,
+    )
 
 
-def _segments(source: Source, assumptions: list[str]) -> list[Segment]:
-    names = [source.tree.root, *source.chain]
-    hulls: list[list[Array]] = [[] for _ in names]
-    inertias = [[TOKEN] for _ in names]
-    estimated, visual_only = [], []
-    # Makers leave collision shapes off some links on purpose, but never off all of them.
-    tag = "collision" if any(x.all("collision") for x in source.tree.links.values()) else "visual"
-    for name, link in source.tree.links.items():
-        segment, frame = source.placements[name]
-        own_hulls = [hull for element in link.all(tag) for hull in _hulls(element, source)]
-        hulls[segment] += [transform_points(frame, hull).round(6) for hull in own_hulls]
-        inertia, is_estimate = link_inertia(link, own_hulls)
-        if inertia:
-            inertias[segment].append(moved(inertia, frame))
-        if is_estimate and segment:
-            estimated.append(name)
-        if not own_hulls and link.all("visual"):
-            visual_only.append(name)
-
-    if not any(hulls):
-        assumptions.append("No link has a shape, so nothing collides. Add <collision> elements.")
-    elif tag == "visual":
-        assumptions.append("No link has a <collision> element, so the visual shapes collide.")
-    if visual_only:
-        assumptions.append(
-            f"Links with no <collision> element do not collide: {', '.join(visual_only)}."
-        )
-    if estimated:
-        assumptions.append(
-            f"Missing or impossible inertias come from the links' shapes ({DENSITY:g} kg/m³ "
-            f"where the mass is missing too): {', '.join(estimated)}. Set them in <inertial>."
-        )
-    return [Segment(*fields) for fields in zip(names, map(merged, inertias), hulls, strict=True)]
+def _segments(
+    names: list[str], placements: dict[str, Placement], bodies: dict[str, Body]
+) -> list[Segment]:
+    segments = []
+    for number, name in enumerate(names):
+        own = [(bodies[link], at.frame) for link, at in placements.items() if at.segment == number]
+        hulls = [transform_points(at, hull).round(6) for body, at in own for hull in body.hulls]
+        inertia = solvable([moved(body.inertia, at) for body, at in own if body.inertia])
+        segments.append(Segment(name, inertia, hulls))
+    return segments
 
 
-def _hulls(element: Element, source: Source) -> list[Array]:
-    parts = [np.asarray(part.vertices) for part in read_shapes(element, source.locator)]
-    return [
-        simple_hull(part) for part in (parts if len(parts) <= MAX_HULLS else [np.vstack(parts)])
-    ]
+def _with_gripper(
+    rigid: list[Segment], parts: list[Segment], joints: list[Joint]
+) -> tuple[list[Segment], Gripper]:
+    """The `rigid` segments with their fingers swept. `parts` has the fingers as segments too."""
+    first, fingers = len(rigid), parts[len(rigid) :]
+    paths: list[list[Joint]] = []
+    for joint in joints:
+        paths.append([joint, *(paths[joint.parent - first] if joint.parent >= first else [])])
+    leaders = {joint.name: joint for joint in joints if not joint.mimic}
+    shapes = [(hull, path) for x, path in zip(fingers, paths, strict=True) for hull in x.hulls]
+    palms = {path[-1].parent: parts[path[-1].parent] for path in paths}
+
+    segments = list(rigid)
+    for number, palm in palms.items():
+        own = (shape for shape in shapes if shape[1][-1].parent == number)
+        swept = [hull for shape in own for hull in swept_hulls(*shape, leaders)]
+        segments[number] = replace(rigid[number], hulls=palm.hulls + swept)
+
+    opened, closed = {}, {}
+    middle = {name: (joint.lower + joint.upper) / 2 for name, joint in leaders.items()}
+    hand = palms[max(palms)].hulls
+    for name, joint in leaders.items():
+        ends = {end: spread(hand, shapes, middle | {name: end}) for end in joint.usable_range}
+        closed[name], opened[name] = sorted(ends, key=ends.__getitem__)
+    return segments, Gripper(joints, fingers, palms, opened, closed)

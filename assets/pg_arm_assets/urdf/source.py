@@ -2,29 +2,19 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
-import numpy as np
-
-from pg_arm_assets.description import Array
+from pg_arm_assets.description import Range
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.presets import PRESETS
 from pg_arm_assets.robot_settings import RobotSettings
-from pg_arm_assets.urdf.joints import held_motion
+from pg_arm_assets.urdf.joints import read_joints
+from pg_arm_assets.urdf.layout import Layout, lay_out
 from pg_arm_assets.urdf.locate import Locator
+from pg_arm_assets.urdf.moveit_limits import with_moveit_limits
 from pg_arm_assets.urdf.tool_link import checked_tool_link, find_tool_link
-from pg_arm_assets.urdf.tree import Tree, origin_of, read_tree
+from pg_arm_assets.urdf.tree import Tree, read_tree
 from pg_arm_assets.urdf.xml import parse, read_bytes
 from pg_arm_assets.xacro.expand import expand, is_xacro
-
-MAX_JOINTS = 16
-
-
-class Placement(NamedTuple):
-    """The segment that a link belongs to (0 is the base), and its frame there, (4, 4)."""
-
-    segment: int
-    frame: Array
 
 
 @dataclass(frozen=True)
@@ -32,15 +22,16 @@ class Source:
     """An opened description.
 
     Attributes:
-        chain: The link that each controlled joint moves, from the base to the tool.
+        locators: For each link, what finds the meshes of the file that it comes from.
+        given_ranges: The ranges and locks that the user gave, by joint name.
     """
 
     tree: Tree
-    locator: Locator
+    locators: dict[str, Locator]
     tool_link: str
-    tool_was_found: bool
-    chain: list[str]
-    placements: dict[str, Placement]
+    layout: Layout
+    given_ranges: dict[str, Range]
+    notes: list[str]
 
 
 def open_source(settings: RobotSettings, fallback_tool_link: str | None = None) -> Source:
@@ -51,9 +42,9 @@ def open_source(settings: RobotSettings, fallback_tool_link: str | None = None) 
     """
     robot, tool_link, xacro_args = settings.robot, settings.tool_link, settings.xacro_args
     if robot in PRESETS:
-        path, usual_tool_link = PRESETS[robot]
+        path, usual_tool_link, limits = PRESETS[robot]
     elif (path := Path(robot).expanduser()).exists():
-        usual_tool_link = ""
+        usual_tool_link, limits = "", None
     else:
         raise DescriptionError(f"'{robot}' is neither a file nor a preset ({', '.join(PRESETS)}).")
     folders = [Path(folder).expanduser().absolute() for folder in settings.package_path]
@@ -74,20 +65,10 @@ def open_source(settings: RobotSettings, fallback_tool_link: str | None = None) 
         fallback_tool_link if fallback_tool_link in tree.links else usual_tool_link
     )
     tool = checked_tool_link(tree, tool_link or find_tool_link(tree, name), name)
-    chain = list(filter(tree.moves, tree.path_to(tool)))
-    if len(chain) > MAX_JOINTS:
-        raise DescriptionError(
-            f"{path} has {len(chain)} joints in a row; the limit is {MAX_JOINTS}."
-        )
-    return Source(tree, locator, tool, not tool_link, chain, _placements(tree, chain))
-
-
-def _placements(tree: Tree, chain: list[str]) -> dict[str, Placement]:
-    placements = {tree.root: Placement(0, np.eye(4))}
-    for link in list(tree.links)[1:]:
-        if link in chain:
-            placements[link] = Placement(chain.index(link) + 1, np.eye(4))
-        else:
-            joint, (segment, frame) = tree.joint_above[link], placements[tree.parent(link)]
-            placements[link] = Placement(segment, frame @ origin_of(joint) @ held_motion(joint))
-    return placements
+    notes = [] if tool_link else [f"The tool is link '{tool}'. Set another with --tool-link."]
+    joints = read_joints(tree)
+    given = {n: (float(low), float(high)) for n, (low, high) in settings.cell.joint_limits.items()}
+    if limits:
+        joints = with_moveit_limits(joints, limits, notes)
+    layout = lay_out(tree, joints, tool, given)
+    return Source(tree, dict.fromkeys(tree.links, locator), tool, layout, given, notes)

@@ -11,12 +11,25 @@ from pg_arm_assets.description import Array, Description, Inertia, Joint, Segmen
 from pg_arm_assets.geometry.hulls import hull_faces
 
 
-def write_urdf(description: Description, folder: Path, looks: Sequence[VisualMesh] = ()) -> Path:
-    """Write one link a segment, and its meshes. Joint `i` moves link `i + 1`."""
+def write_urdf(
+    description: Description,
+    folder: Path,
+    looks: Sequence[VisualMesh] = (),
+    moving_fingers: bool = False,
+) -> Path:
+    """Write one link a segment, and its meshes. Moving joint `i` is `joint{i}`, and moves
+    `link{i + 1}`.
+
+    Args:
+        moving_fingers: Write the gripper's joints after the arm's, and its fingers as links of
+            their own, in place of the shape that they sweep.
+    """
+    description = description.with_moving_fingers() if moving_fingers else description
     robot = ET.Element("robot", name="arm")
     links = [_link(robot, i, segment, folder) for i, segment in enumerate(description.segments)]
-    for index, joint in enumerate(description.joints):
-        _joint(robot, index, joint)
+    names = [joint.name for joint in description.moving_joints]
+    for joint in description.moving_joints:
+        _joint(robot, joint, names)
     for index, surface in enumerate(looks):
         visual = ET.SubElement(links[surface.segment], "visual")
         _mesh(visual, folder / f"look{index}.obj", surface.vertices, surface.faces)
@@ -51,16 +64,19 @@ def _link(robot: ET.Element, index: int, segment: Segment, folder: Path) -> ET.E
     return link
 
 
-def _joint(robot: ET.Element, index: int, joint: Joint) -> None:
-    kind = "prismatic" if joint.slides else "revolute"
+def _joint(robot: ET.Element, joint: Joint, names: list[str]) -> None:
+    index, kind = names.index(joint.name), "prismatic" if joint.slides else "revolute"
     element = ET.SubElement(robot, "joint", name=f"joint{index}", type=kind)
-    ET.SubElement(element, "parent", link=f"link{index}")
+    ET.SubElement(element, "parent", link=f"link{joint.parent}")
     ET.SubElement(element, "child", link=f"link{index + 1}")
     _origin(element, joint.origin)
     ET.SubElement(element, "axis", xyz=words(joint.axis))
     limits = {key: words([getattr(joint, key)]) for key in ("lower", "upper", "effort", "velocity")}
     ET.SubElement(element, "limit", limits)
     ET.SubElement(element, "dynamics", damping=words([joint.damping]))
+    if mimic := joint.mimic:
+        factors = {"multiplier": words([mimic.multiplier]), "offset": words([mimic.offset])}
+        ET.SubElement(element, "mimic", factors, joint=f"joint{names.index(mimic.leader)}")
 
 
 def _origin(parent: ET.Element, frame: Array) -> None:

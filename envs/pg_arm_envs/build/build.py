@@ -2,24 +2,26 @@
 
 import contextlib
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from pg_arm_assets.cell import Box, Cell
 from pg_arm_assets.description import Description
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.limiter import Limits
 from pg_arm_envs.build.collision_pairs import guard_shapes
 from pg_arm_envs.build.configurations import ConfigurationSampler
-from pg_arm_envs.build.dynamics import Loads
-from pg_arm_envs.build.limits import motion_limits, overridden, position_range
+from pg_arm_envs.build.limits import MotionLimits, overridden, position_range
+from pg_arm_envs.build.motors import Loads
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm, joint_units
-from pg_arm_envs.model.workcell import Workcell, build_workcell
+from pg_arm_envs.model.workcell import GRAVITY, Workcell, build_workcell
 from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.sim.bullet.world import Pair
 
-TRIED_POSES, GUARDED_POSES = 300, 2000
+TRIED_POSES, GUARDED_POSES = 300, 3000
 ALWAYS, USUALLY = 0.9, 0.5
 REGION_POINTS = 2000
 MIN_REACH, MAX_REACH = 0.02, 20.0  # m
@@ -30,33 +32,45 @@ def build_arm(description: Description, cell: Cell, preset: str | None = None) -
     rng = np.random.default_rng(0)
     rig, notes = build_workcell(description, cell), list(description.assumptions)
     kinematics = Kinematics.of(rig.description)
-    lower, upper = position_range(description, cell)
+    lower, upper = position_range(description, notes)
     # What overlaps by design is judged over the maker's range: the cell's may hide a collision.
     stated = np.transpose([(joint.lower, joint.upper) for joint in description.joints])
     anywhere = rng.uniform(stated[0], stated[1], (10 * TRIED_POSES, len(lower)))
     reach = _reach(description, kinematics.tool_position(anywhere))
     ignored, snug = _overlaps_by_design(rig, anywhere[:TRIED_POSES])
 
-    with contextlib.closing(CollisionChecker(rig, ignored, snug)) as clearance:
-        poses = ConfigurationSampler(clearance, kinematics, lower, upper)
-        free = poses.draw(rng, TRIED_POSES)
-        loads = Loads.measure(clearance.scene, free, kinematics.forward(free).jacobian)
-        units = joint_units(description, reach)
-        limits, spare = motion_limits(description, cell, loads, units, notes)
-        home = poses.home(rng, _given_home(description, cell, lower, upper), reach)
+    with contextlib.closing(CollisionChecker(rig, ignored, snug)) as checker:
+        sampler = ConfigurationSampler(checker, kinematics, lower, upper)
+        unloaded = replace(description, tool=rig.description.tool)
+        loads = Loads(unloaded, -GRAVITY * rig.up, sampler.draw(rng, TRIED_POSES))
+        motion = MotionLimits(loads, cell, joint_units(description, reach), notes)
+        velocity, acceleration, effort, spare = motion.complete()
+        home = sampler.home(rng, _given_home(description, cell, lower, upper), reach)
         region = cell.goal_region
-        goals = _goals_in(region, poses, rng, reach, notes) if region else None
-    offset = np.array(cell.tool_offset, float)
-    # A joint is at one of its limits in a quarter of these, as rare collisions lie there.
-    shares = rng.uniform(-1 / 6, 7 / 6, (GUARDED_POSES, len(lower))).clip(0, 1)
-    frames = kinematics.frames(float32(lower + shares * (upper - lower)))
-    guarded = guard_shapes(rig, ignored, frames)
-    found = (limits, home, reach, ignored, snug, guarded, spare, goals)
-    return Arm(rig, preset, offset, *found, notes)
+        goals = _goals_in(region, sampler, rng, reach, notes) if region else None
+        # A joint is at one of its limits in a quarter of these, as rare collisions lie there.
+        shares = rng.uniform(-1 / 6, 7 / 6, (GUARDED_POSES, len(lower))).clip(0, 1)
+        guarded = guard_shapes(checker, lower + shares * (upper - lower))
+    return Arm(
+        rig=rig,
+        preset=preset,
+        tool_offset=np.array(cell.tool_offset, float),
+        limits=Limits(lower, upper, velocity, acceleration, effort),
+        home=home,
+        reach=reach,
+        ignored_pairs=ignored,
+        snug_pairs=snug,
+        guarded=guarded,
+        spare_payload=spare,
+        goal_poses=goals,
+        notes=notes,
+        stated_jerk=motion.jerk(),
+        named_poses={},
+    )
 
 
 def _reach(description: Description, tool_positions: Array) -> float:
-    first_joint = description.joints[0].origin[:3, 3]
+    first_joint = description.moving_joints[0].origin[:3, 3]
     reach = float(np.linalg.norm(tool_positions - first_joint, axis=1).max())
     if np.ptp(tool_positions, axis=0).max() < MIN_REACH:
         raise DescriptionError(f"The joints hardly move the tool link '{description.tool_link}'.")

@@ -1,128 +1,141 @@
 """Choosing the shapes and pairs that the collision guard watches."""
 
-import dataclasses
 import itertools
-from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import ConvexHull
 
 from pg_arm_assets.errors import DescriptionError
-from pg_arm_assets.geometry.hulls import simple_hull
 from pg_arm_deploy.base.arrays import Array, float32
-from pg_arm_envs.collision.gjk import Separation
-from pg_arm_envs.model.shapes import GuardShapes, Shape, ShapePair
+from pg_arm_envs.build.hull_tree import HullTree
+from pg_arm_envs.collision.gjk import SeparatingPlane, Separation
+from pg_arm_envs.kinematics.forward import Kinematics
+from pg_arm_envs.model.shapes import GuardShapes, ShapePair
 from pg_arm_envs.model.workcell import Workcell
-from pg_arm_envs.sim.bullet.checker import movable_pairs
-from pg_arm_envs.sim.bullet.world import Pair
+from pg_arm_envs.sim.bullet.checker import CollisionChecker
 
-MAX_CORNERS = 63
 MAX_PAIRS = 2000
+ENOUGH_PAIRS = 120  # Past so many, a tick costs more than a rare false overlap does.
 HULL_MARGIN = 0.001  # m that PyBullet adds around a hull
-SAFETY = 0.0015  # m between skins
-ITERATIONS = 8
-RESERVE = 0.15  # of a gap's spread, by which a pose not tried may beat the least gap seen
-MAX_FALSE_OVERLAP = 0.004  # share of poses in which one hull around several may overlap needlessly
-WORST_POSES = 150
+SAFETY = 0.0015  # m between padded shapes
+ITERATIONS, SURE_ITERATIONS = 8, 16
+RESERVE = 0.15  # of a gap's spread, by which a configuration not tried may beat the least gap seen
+# Shares of the free configurations in which the guard may find an overlap where there is none.
+FALSE_OVERLAP, CROWDED_FALSE_OVERLAP, UNUSABLE = 0.0005, 0.01, 0.5
+UP = np.array([0.0, 0, 1])
 
 
-def guard_shapes(rig: Workcell, ignored: Collection[Pair], frames: Array) -> GuardShapes:
-    """`frames` are the `KinematicState.frames` of poses that try the joints' whole range.
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Two hulls that can meet.
 
-    A segment counts as one hull, unless that would wall off free poses. Pairs that stay apart
-    in all of the poses, with room to spare, are left out.
+    Attributes:
+        parts: The workcell's parts that they cover.
+        margin: As in `ShapePair`, like `plane`.
+        inside: Marks the configurations in which they are within that margin.
     """
-    shapes: list[Shape] = []
-    whole, pieces = {}, {}
 
-    def added(frame: int, corners: Array, margin: float = HULL_MARGIN) -> int:
-        shapes.append(_simplified(frame, corners, margin))
-        return len(shapes) - 1
+    parts: tuple[int, int]
+    first: HullTree
+    second: HullTree
+    margin: float
+    plane: Array
+    inside: Array
 
+
+def guard_shapes(checker: CollisionChecker, positions: Array) -> GuardShapes:
+    """`positions` (count, joints) try the joints' whole range.
+
+    A part counts as one hull, which is halved for as long as it walls off free configurations.
+    Pairs that stay apart in all of them, with room to spare, are left out.
+    """
+    rig = checker.scene.rig
+    description, trees = rig.description, _hull_trees(rig)
+    frames = Kinematics.of(description).frames(float32(positions))
+    count = len(description.segments)
+    parts = [(b, a) if b >= count else (a, b) for a, b in checker.pairs]
+    found = (_candidate((a, b), trees[a], trees[b], frames) for a, b in parts)
+    pairs = [pair for pair in found if pair]
+    doubtful = np.any([np.zeros(len(frames), bool), *(pair.inside for pair in pairs)], axis=0)
+    free = ~doubtful
+    free[doubtful] = checker.is_free(positions[doubtful])
+    pairs = _refined(pairs, frames, free)
+    for pair in pairs:
+        if np.sum(pair.inside & free) > UNUSABLE * np.sum(free):
+            first, second = (rig.part_names[part] for part in pair.parts)
+            raise DescriptionError(
+                f"'{first}' and '{second}' are within the guard's margin wherever the arm is, so "
+                "it could not move. Part their collision shapes, or disable the pair in an SRDF."
+            )
+
+    tool = HullTree(description.tool_segment, description.tool[None, :3, 3], HULL_MARGIN)
+    outlines = [trees[part] for part in range(1, count) if part in trees]
+    outlines += [] if description.tool_segment in trees else [tool]
+    if not pairs:  # The guard needs a pair to watch, and this one never meets.
+        beyond = HullTree(0, -2 * rig.extent * UP[None], HULL_MARGIN)
+        pairs = [Candidate((0, tool.frame), beyond, tool, 0.0, UP, free)]
+    used = list(dict.fromkeys(outlines + [x for pair in pairs for x in (pair.first, pair.second)]))
+    return GuardShapes(
+        [tree.shape for tree in used],
+        [ShapePair(used.index(p.first), used.index(p.second), p.margin, p.plane) for p in pairs],
+        list(range(len(outlines))),
+    )
+
+
+def _hull_trees(rig: Workcell) -> dict[int, HullTree]:
     segments = rig.description.segments
-    for part, segment in enumerate(segments):
-        if segment.hulls:
-            whole[part] = added(part, np.vstack(segment.hulls))
-            several = len(segment.hulls) > 1
-            pieces[part] = [added(part, h) for h in segment.hulls] if several else [whole[part]]
+    trees = {n: HullTree.of(n, x.hulls, HULL_MARGIN) for n, x in enumerate(segments) if x.hulls}
     for part, box in enumerate(rig.obstacles, len(segments)):
         corners = np.array(list(itertools.product(*zip(box.lower, box.upper, strict=True))))
-        whole[part] = added(0, corners, margin=0.0)
-        pieces[part] = [whole[part]]
+        trees[part] = HullTree(0, corners, 0.0)
+    return trees
 
-    pairs: list[ShapePair] = []
-    for a, b in (pair for pair in movable_pairs(rig) if pair not in ignored):
-        a, b = (b, a) if b >= len(segments) else (a, b)
-        options = [([whole[a]], [whole[b]]), ([whole[a]], pieces[b]), (pieces[a], [whole[b]])]
-        pairs += _fewest_pairs(shapes, [*options, (pieces[a], pieces[b])], frames)
+
+def _refined(pairs: list[Candidate], frames: Array, free: Array) -> list[Candidate]:
+    """Halves a hull of the pair that most often overlaps in `free` configurations, and again."""
+    while True:
         if len(pairs) > MAX_PAIRS:
             raise DescriptionError(
                 f"Over {MAX_PAIRS} pairs of collision shapes can meet. Use fewer shapes or boxes."
             )
-    tool = added(len(segments) - 1, rig.description.tool[None, :3, 3])
-    outlines = [whole[part] for part in range(1, len(segments)) if part in whole]
-    if not pairs:  # The guard needs a pair to watch, and this one never meets.
-        beyond = added(0, np.array([[0.0, 0, -2 * rig.extent]]))
-        pairs = [ShapePair(beyond, tool, 0.0, np.array([0.0, 0, 1]))]
-    return GuardShapes(shapes, pairs, outlines if segments[-1].hulls else [*outlines, tool])
+        false = {p: p.inside & free for p in pairs if p.first.halves or p.second.halves}
+        allowed = FALSE_OVERLAP if len(pairs) < ENOUGH_PAIRS else CROWDED_FALSE_OVERLAP
+        if np.any(list(false.values()), axis=0).sum() <= allowed * free.sum():
+            return pairs
+        worst = max(false, key=lambda pair: false[pair].sum())
+        options = [
+            [(half, worst.second) for half in worst.first.halves],
+            [(worst.first, half) for half in worst.second.halves],
+        ]
+        left = [_overlaps(option, frames[false[worst]]) if option else np.inf for option in options]
+        halves = (_candidate(worst.parts, *each, frames) for each in options[np.argmin(left)])
+        pairs = [pair for pair in pairs if pair is not worst] + [x for x in halves if x]
 
 
-def _fewest_pairs(
-    shapes: Sequence[Shape], options: Sequence[tuple[list[int], list[int]]], frames: Array
-) -> list[ShapePair]:
-    """Of the ways to cut two parts into shapes, from coarsest to finest, the least that will do."""
-    coarsest, gaps = _measured(shapes, *options[0], frames)
-    if not (watched := _watched(coarsest, gaps)) or options[0] == options[-1]:
-        return watched
-    worst = frames[np.argsort(gaps[0])[:: max(np.sum(gaps < 0) // WORST_POSES, 1)][:WORST_POSES]]
-    weight = max(np.sum(gaps < 0) / len(worst), 1) / len(frames)
-
-    def overlap(option: tuple[list[int], list[int]]) -> float:
-        return float(weight * np.sum(_measured(shapes, *option, worst)[1].min(axis=0) < 0))
-
-    unavoidable = overlap(options[-1])
-    by_size = sorted(options, key=lambda option: len(option[0]) * len(option[1]))
-    chosen = next(o for o in by_size if overlap(o) <= unavoidable + MAX_FALSE_OVERLAP)
-    return watched if chosen == options[0] else _watched(*_measured(shapes, *chosen, frames))
+def _overlaps(pairs: list[tuple[HullTree, HullTree]], frames: Array) -> float:
+    """How deep inside the margin the deepest of `pairs` is, summed over `frames` [m]."""
+    gaps = np.min([_solved(*pair, frames, SURE_ITERATIONS).gap[0] for pair in pairs], axis=0)
+    return float(np.clip(SAFETY - gaps, 0, SAFETY).sum())
 
 
-def _measured(
-    shapes: Sequence[Shape], firsts: list[int], seconds: list[int], frames: Array
-) -> tuple[list[ShapePair], Array]:
-    """Each pairing with its usual plane, and the gaps between their skins (pairs, poses) [m]."""
-    pairs, gaps = [], []
-    for first, second in itertools.product(firsts, seconds):
-        skins = shapes[first].skin + shapes[second].skin
-        pair = ShapePair(first, second, skins, np.array([0.0, 0, 1]))
-        separation = Separation.of(shapes, [pair], frames.shape[2] // 4)
-        placement = separation.place(frames)
-        found = separation.solve(placement, ITERATIONS)
-        plane = _medoid(found.plane[:, 0, :: len(frames) // 100 + 1].T)
-        pairs.append(dataclasses.replace(pair, plane=plane.astype(float)))
-        gaps.append(found.gap[0])
-    return pairs, np.array(gaps)
+def _candidate(
+    parts: tuple[int, int], first: HullTree, second: HullTree, frames: Array
+) -> Candidate | None:
+    """None if the two never come close. A pair that is snug by design gets less margin."""
+    found = _solved(first, second, frames, ITERATIONS)
+    gaps = found.gap[0]
+    least, usual, widest = np.quantile(gaps, [0, 0.5, 0.9]).tolist()
+    if least >= max(RESERVE * (usual - least), SAFETY):
+        return None
+    padding = first.shape.skin + second.shape.skin
+    margin = max(padding + min(SAFETY, widest - 2 * SAFETY), HULL_MARGIN)
+    planes = found.plane[:, 0, :: len(frames) // 100 + 1].T
+    medoid = planes[np.linalg.norm(planes[:, None] - planes, axis=2).sum(axis=1).argmin()]
+    return Candidate(parts, first, second, margin, medoid.astype(float), gaps < margin - padding)
 
 
-def _medoid(planes: Array) -> Array:
-    return np.asarray(planes[np.linalg.norm(planes[:, None] - planes, axis=2).sum(1).argmin()])
-
-
-def _watched(pairs: Sequence[ShapePair], gaps: Array) -> list[ShapePair]:
-    """The pairs that may meet, with their margins. One that is snug by design gets less."""
-    least, usual, widest = np.quantile(gaps, [0, 0.5, 0.9], axis=1)
-    safety = np.minimum(SAFETY, widest - 2 * SAFETY).tolist()
-    return [
-        dataclasses.replace(pair, margin=max(pair.margin + safety[index], HULL_MARGIN))
-        for index, pair in enumerate(pairs)
-        if least[index] < RESERVE * (usual[index] - least[index])
-    ]
-
-
-def _simplified(frame: int, corners: Array, margin: float) -> Shape:
-    """At most MAX_CORNERS of `corners`, under a skin that covers the others."""
-    if len(corners) <= MAX_CORNERS:
-        return Shape(frame, corners, margin)
-    kept = simple_hull(corners, MAX_CORNERS)
-    planes = ConvexHull(kept, qhull_options="QJ").equations
-    left_out = float(np.max(float32(corners) @ planes[:, :3].T + planes[:, 3]))
-    return Shape(frame, kept, margin + round(left_out, 6))
+def _solved(first: HullTree, second: HullTree, frames: Array, iterations: int) -> SeparatingPlane:
+    """The gap is that between the padded shapes."""
+    pair = ShapePair(0, 1, first.shape.skin + second.shape.skin, UP)
+    separation = Separation.of([first.shape, second.shape], [pair], frames.shape[2] // 4)
+    return separation.solve(separation.place(frames), iterations)

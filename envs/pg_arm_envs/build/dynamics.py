@@ -1,57 +1,70 @@
-"""What an arm's motors need to hold and to accelerate it."""
-
-from dataclasses import dataclass, replace
+"""Inverse dynamics: τ = M(q)·q̈ + c(q, q̇) + g(q) + D·q̇, in the controlled joints."""
 
 import numpy as np
 
+from pg_arm_assets.description import Description, joint_transform
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.model.workcell import GRAVITY
-from pg_arm_envs.sim.bullet.client import pb
-from pg_arm_envs.sim.bullet.world import BulletWorld
-
-# The share of poses in which the motors must keep up with every joint accelerating at once,
-# each in the worst direction. The rest are rare, and need that unlucky choice too.
-COVERED_POSES = 0.9
-MIN_SHARE = 0.02
 
 
-@dataclass(frozen=True)
-class Loads:
-    """Gravity's torques (poses, joints) and the mass matrices, and what a kilogram at the tool
-    adds to each. All are magnitudes."""
+def inverse_dynamics(
+    description: Description, gravity: Array, position: Array, velocity: Array, acceleration: Array
+) -> Array:
+    """The motors' efforts, by the recursive Newton-Euler algorithm in the root frame.
 
-    gravity: Array
-    mass: Array
-    gravity_per_kg: Array
-    mass_per_kg: Array
+    A mimic joint's load is borne by its leader's motor.
 
-    @classmethod
-    def measure(cls, scene: BulletWorld, positions: Array, jacobians: Array) -> "Loads":
-        arm, client, rest = scene.arms[0], scene.client, [0.0] * positions.shape[1]
-        rows = positions.tolist()
-        gravity = [pb.calculateInverseDynamics(arm, q, rest, rest, 0, client) for q in rows]
-        mass = [pb.calculateMassMatrix(arm, q, 0, client) for q in rows]
-        gravity_per_kg, mass_per_kg = GRAVITY * scene.rig.up @ jacobians, jacobians.mT @ jacobians
-        return cls(np.abs(gravity), np.abs(mass), np.abs(gravity_per_kg), np.abs(mass_per_kg))
+    Args:
+        gravity: (3,) [m/s²].
+        position: (batch, joints).
+        velocity: Like `acceleration` and the result, (…, batch, joints).
+    """
+    coupling, offset = description.coupling()
+    position, velocity = position @ coupling + offset, velocity @ coupling
+    acceleration = acceleration @ coupling
+    # Each segment's frame, angular velocity and acceleration, and its origin's acceleration.
+    motions = [(np.eye(4), np.zeros(3), np.zeros(3), -gravity)]
+    axes, wrenches = [], [np.zeros(6)]
+    for index, joint in enumerate(description.moving_joints):
+        above, spin, spin_rate, linear = motions[joint.parent]
+        frame = above @ joint_transform(joint, position[:, index])
+        rotation, origin = frame[:, :3, :3], frame[:, :3, 3]
+        linear = linear + _carried(spin, spin_rate, origin - above[..., :3, 3])
+        axis = rotation @ joint.axis
+        speed, rate = velocity[..., index, None] * axis, acceleration[..., index, None] * axis
+        if joint.slides:
+            linear = linear + rate + 2 * np.cross(spin, speed)
+            axes.append(np.hstack([axis, 0 * axis]))
+        else:
+            spin, spin_rate = spin + speed, spin_rate + rate + np.cross(spin, speed)
+            axes.append(np.hstack([np.cross(origin, axis), axis]))
+        motions.append((frame, spin, spin_rate, linear))
 
-    def carrying(self, payload: float) -> "Loads":
-        gravity = self.gravity + payload * self.gravity_per_kg
-        return replace(self, gravity=gravity, mass=self.mass + payload * self.mass_per_kg)
+        inertia = description.segments[index + 1].inertia
+        lever, tensor = rotation @ inertia.centre, rotation @ inertia.tensor @ rotation.mT
+        force = inertia.mass * (linear + _carried(spin, spin_rate, lever))
+        momentum, momentum_rate = ((tensor @ x[..., None])[..., 0] for x in (spin, spin_rate))
+        moment = momentum_rate + np.cross(spin, momentum) + np.cross(origin + lever, force)
+        wrenches.append(np.concatenate([force, moment], axis=-1))
 
-    def heaviest_payload(self, effort: Array) -> float:
-        """What motors of `effort` can just hold at the tool [kg]."""
-        payloads = (effort - self.gravity) / (self.gravity_per_kg + 1e-9)
-        return float(np.quantile(payloads, 1 - COVERED_POSES, axis=0).min())
+    efforts = []
+    for index, joint in reversed(list(enumerate(description.moving_joints))):
+        wrenches[joint.parent] = wrenches[joint.parent] + wrenches[index + 1]
+        load = np.sum(axes[index] * wrenches[index + 1], axis=-1)
+        efforts.append(load + joint.damping * velocity[..., index])
+    return np.stack(efforts[::-1], axis=-1) @ coupling.T
 
-    def effort_for(self, acceleration: Array) -> Array:
-        """The effort that each motor needs for `acceleration` of all joints, in the worst pose."""
-        return np.asarray((self.gravity + self.mass @ acceleration).max(axis=0))
 
-    def holding_effort(self) -> Array:
-        return np.asarray(np.quantile(self.gravity, COVERED_POSES, axis=0))
+def gravity_efforts(description: Description, gravity: Array, position: Array) -> Array:
+    """g(q), (batch, joints)."""
+    return inverse_dynamics(description, gravity, position, 0 * position, 0 * position)
 
-    def acceleration_for(self, effort: Array, ceiling: Array) -> Array:
-        """The largest share of `ceiling` that motors of `effort` can all follow."""
-        shares = (effort - self.gravity) / (self.mass @ ceiling)
-        share = np.quantile(shares, 1 - COVERED_POSES, axis=0).min()
-        return ceiling * float(np.clip(share, MIN_SHARE, 1))
+
+def mass_matrices(description: Description, position: Array) -> Array:
+    """M(q), (batch, joints, joints)."""
+    unit = np.eye(position.shape[1])[:, None]
+    return inverse_dynamics(description, np.zeros(3), position, 0 * position, unit).swapaxes(0, 1)
+
+
+def _carried(spin: Array, spin_rate: Array, lever: Array) -> Array:
+    """How much faster than its body's origin a point at `lever` accelerates."""
+    return np.cross(spin_rate, lever) + np.cross(spin, np.cross(spin, lever))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm_assets.description import Description
+from pg_arm_assets.description import Description, transform_points
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace, packed
 from pg_arm_envs.collision.gjk import SEARCH_ROWS, Placement, Separation, rotate
 from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
@@ -36,7 +36,10 @@ class ClearanceModel:
     """The pairs that the guard watches.
 
     Attributes:
-        moves: Marks the joints between a pair, (pairs, joints).
+        moves: Marks the controlled joints that move one of a pair against the other,
+            (pairs, joints).
+        signs: 1 where a moving joint carries only the second shape, and -1 where it carries
+            only the first, (pairs, moving joints).
         levers: The most that a unit of each joint changes each distance, (joints, pairs) [m].
         turns: How far a unit of each joint turns one shape against the other, (joints, pairs).
         obstacle_of_pair: Marks the sphere that a pair is with, (pairs, spheres).
@@ -45,6 +48,7 @@ class ClearanceModel:
     kinematics: Kinematics
     separation: Separation
     moves: Tensor
+    signs: Tensor
     levers: Tensor
     turns: Tensor
     obstacle_of_pair: Tensor
@@ -58,19 +62,19 @@ class ClearanceModel:
             for outline in outlines
         ]
         pairs = arm.guarded.pairs + obstacles * with_obstacle
-        joints = np.arange(len(arm.home))
-        moves = np.array(
-            [(shapes[p.first].frame <= joints) & (joints < shapes[p.second].frame) for p in pairs]
-        )
-        levers = moves * np.array([_levers(arm.description, shapes[p.second]) for p in pairs])
-        turns = moves * np.array([not joint.slides for joint in arm.description.joints])
+        description, ends = arm.description, [(shapes[p.first], shapes[p.second]) for p in pairs]
+        signs = np.array([_signs(description, first, second) for first, second in ends])
+        levers = np.array([_levers(description, first, second) for first, second in ends])
+        turns = np.abs(signs) * [not joint.slides for joint in description.moving_joints]
+        ratios = np.abs(description.coupling()[0])
         owners = np.repeat(np.eye(obstacles), len(outlines), axis=0)
         return cls(
-            Kinematics.of(arm.description),
-            Separation.of(shapes, pairs, len(joints)),
-            float32(moves),
-            float32(levers.T),
-            float32(turns.T),
+            Kinematics.of(description),
+            Separation.of(shapes, pairs, len(description.moving_joints)),
+            float32(np.abs(signs) @ ratios.T > 0),
+            float32(signs),
+            float32(ratios @ levers.T),
+            float32(ratios @ turns.T),
             float32(np.vstack([np.zeros((len(arm.guarded.pairs), obstacles)), owners])),
         )
 
@@ -93,8 +97,12 @@ class ClearanceModel:
             nearest = nearest * (1 - xp.sum(self.obstacle_of_pair, axis=1, keepdims=True))
         point = _batch_first(rotate(placement.first_rotation, nearest) + placement.first_origin)
         wrench = xp.concat([normal, cross(point - posture.tool_position, normal)], axis=1)
-        twist = xp.concat([posture.jacobian, posture.angular_jacobian], axis=1)
-        slope = (xp.matrix_transpose(wrench) @ twist) * self.moves
+        coupling = self.kinematics.coupling
+        moving = self.kinematics.by_moving_joint(posture.frames) if coupling else posture
+        twist = xp.concat([moving.jacobian, moving.angular_jacobian], axis=1)
+        slope = (xp.matrix_transpose(wrench) @ twist) * self.signs
+        if coupling:
+            slope = slope @ xp.matrix_transpose(coupling.matrix)
         gap, height = parting.gap, parting.height
         if radius is not None:
             gap, height = gap - radius, height + radius
@@ -134,15 +142,27 @@ def _batch_last(values: Tensor) -> Tensor:
     return packed(namespace(values).permute_dims(values, (*range(1, values.ndim), 0)))
 
 
-def _levers(description: Description, shape: Shape) -> Array:
-    """The most that a corner of `shape` moves for a unit of each joint before it [m]."""
-    levers, corners, loose = np.zeros(len(description.joints)), shape.corners, 0.0
-    for index in reversed(range(shape.frame)):
-        joint = description.joints[index]
-        along = np.outer(corners @ joint.axis, joint.axis)
-        radius = float(np.linalg.norm(corners - along, axis=1).max())
+def _signs(description: Description, first: Shape, second: Shape) -> Array:
+    signs = np.zeros(len(description.moving_joints))
+    signs[description.joints_above(second.frame)] += 1
+    signs[description.joints_above(first.frame)] -= 1
+    return signs
+
+
+def _levers(description: Description, first: Shape, second: Shape) -> Array:
+    """The most that a vertex of `second` moves, seen from `first`, for a unit of each moving
+    joint between them [m]."""
+    signs = _signs(description, first, second)
+    levers, points, loose = np.zeros(len(signs)), second.corners, 0.0
+    # Back from the second shape to the segment that carries both, and then out to the first.
+    for index in (*np.flatnonzero(signs > 0)[::-1], *np.flatnonzero(signs < 0)):
+        joint = description.moving_joints[index]
+        if signs[index] < 0:
+            points = transform_points(np.linalg.inv(joint.origin), points)
+        along = np.outer(points @ joint.axis, joint.axis)
+        radius = float(np.linalg.norm(points - along, axis=1).max())
         levers[index] = 1 if joint.slides else radius + loose
-        # Wherever this joint puts the corners, they stay within `loose` of its axis.
+        # Wherever this joint puts the points, they stay within `loose` of its axis.
         loose += radius + (max(-joint.lower, joint.upper) if joint.slides else 0)
-        corners = along @ joint.origin[:3, :3].T + joint.origin[:3, 3]
+        points = transform_points(joint.origin, along) if signs[index] > 0 else along
     return levers

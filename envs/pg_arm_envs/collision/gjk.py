@@ -114,6 +114,8 @@ class Separation:
 
     @classmethod
     def of(cls, shapes: Sequence[Shape], pairs: Sequence[ShapePair], joints: int) -> "Separation":
+        """`joints` need not count mimic joints: the shapes say which frames are needed."""
+        joints = max(joints, *(shape.frame for shape in shapes))
         return cls(
             Side.of([shapes[pair.first] for pair in pairs], joints),
             Side.of([shapes[pair.second] for pair in pairs], joints),
@@ -127,6 +129,8 @@ class Separation:
     def place(self, frames: Tensor) -> Placement:
         """From `KinematicState.frames`."""
         xp, joints = namespace(frames), int(frames.shape[2]) // 4
+        if joints > (needed := int(self.first.carrier.shape[1])):
+            frames, joints = frames[:, :, : 4 * needed], needed
         frames = packed(xp.permute_dims(xp.reshape(frames, (-1, 3, joints, 4)), (1, 3, 2, 0)))
         return Placement(*self.first.place(frames), *self.second.place(frames))
 

@@ -1,13 +1,11 @@
-"""Forward kinematics and Jacobians of a serial arm, in the root frame."""
+"""Forward kinematics and Jacobians of an arm, in the root frame."""
 
-import operator
 from dataclasses import dataclass, field
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm_assets.description import Description, Joint
+from pg_arm_assets.description import Description, transform_terms
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace, packed, split
 from pg_arm_envs.kinematics.vectors import Vectors
 
@@ -16,11 +14,13 @@ class KinematicState(NamedTuple):
     """Where the arm's parts are.
 
     Attributes:
-        frames: Each moving segment's three axes and origin, side by side, (batch, 3, 4·joints).
+        frames: Each moving segment's three axes and origin, side by side,
+            (batch, 3, 4·segments).
         tool_position: The tool point, (batch, 3, 1) [m].
         tool_rotation: The tool frame's three axes, (batch, 3, 3).
-        angular_jacobian: Each joint's axis; zero where it slides, (batch, 3, joints).
-        jacobian: The tool point's velocity for unit speed of each joint, (batch, 3, joints).
+        angular_jacobian: The tool's angular velocity for unit speed of each controlled joint,
+            (batch, 3, joints).
+        jacobian: The tool point's velocity, likewise, (batch, 3, joints).
     """
 
     frames: Tensor
@@ -31,48 +31,91 @@ class KinematicState(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Coupling:
+    """The moving joints are at q·`matrix` + `offset`, for controlled joints at q.
+
+    Attributes:
+        to_tool: `matrix` transposed, with zeros for the joints that do not move the tool.
+    """
+
+    matrix: Tensor
+    offset: Tensor
+    to_tool: Tensor
+
+
+@dataclass(frozen=True)
 class Kinematics:
     """A joint's transform is linear in (sin q, cos q, q), and a point is linear in the frames.
 
     So most of the work is a few matrix products, which keeps the exported graph small.
+
+    Attributes:
+        parents: The segment that carries each moving joint.
+        coupling: None if no joint mimics another.
     """
 
     constant: Tensor
     varying: Tensor
     picks: Tensor
+    parents: tuple[int, ...]
+    coupling: Coupling | None
     vectors: Vectors = field(default_factory=Vectors, kw_only=True)
 
     @classmethod
     def of(cls, description: Description) -> "Kinematics":
-        count = len(description.joints)
+        joints = description.moving_joints
+        count, parents = len(joints), tuple(joint.parent for joint in joints)
         constant, varying = np.zeros((count, 4, 4)), np.zeros((3, count, count, 4, 4))
         spins, slides, origins = np.zeros((3, count, 4, count))
-        for index, joint in enumerate(description.joints):
-            constant[index], *varying[:, index, index] = _transform_terms(joint)
+        for index, joint in enumerate(joints):
+            constant[index], *varying[:, index, index] = transform_terms(joint)
             (slides if joint.slides else spins)[index, :3, index] = joint.axis
             origins[index, 3, index] = 1
         tool_frame = np.zeros((count, 4, 4))
-        tool_frame[-1] = description.tool
+        tool_frame[description.tool_segment - 1] = description.tool
         tool_rotation, tool = tool_frame[..., :3], tool_frame[..., 3:]
-        picks = np.dstack([tool, tool_rotation, spins, slides, tool - origins]).reshape(
-            4 * count, -1
+        picks = np.dstack([tool, tool_rotation, spins, slides, tool - origins])
+        # A transform from the base has no last row, which leaves it out of every product.
+        kept = np.repeat([[True, True, True, parent > 0] for parent in parents], 4)
+        flat = constant.reshape(-1)[kept], varying.reshape(3 * count, -1)[:, kept]
+        coupling = None
+        if description.has_mimics:
+            matrix, offset = description.coupling()
+            to_tool = (matrix * (np.arange(count) < description.tool_segment)).T
+            coupling = Coupling(float32(matrix), float32(offset), float32(to_tool))
+        return cls(
+            float32(flat[0]),
+            float32(flat[1]),
+            float32(picks.reshape(4 * count, -1)),
+            parents,
+            coupling,
         )
-        flat = constant.reshape(-1), varying.reshape(3 * count, -1)
-        # The first transform's last row is left out, which leaves it out of every product.
-        terms = (np.delete(part, slice(12, 16), axis=-1) for part in flat)
-        return cls(*map(float32, (*terms, picks)))
 
     def frames(self, joint_position: Tensor) -> Tensor:
         """`KinematicState.frames` alone."""
-        xp, count = namespace(joint_position), int(joint_position.shape[1])
+        xp, rows = namespace(joint_position), [4 if parent else 3 for parent in self.parents]
+        if self.coupling:
+            joint_position = joint_position @ self.coupling.matrix + self.coupling.offset
         terms = xp.concat([xp.sin(joint_position), xp.cos(joint_position), joint_position], axis=1)
-        local = xp.reshape(terms @ self.varying + self.constant, (-1, 4 * count - 1, 4))
-        transforms = split(local, [3, *(count - 1) * [4]], axis=1)
-        return xp.concat(list(accumulate(transforms, operator.matmul)), axis=2)
+        local = xp.reshape(terms @ self.varying + self.constant, (-1, sum(rows), 4))
+        frames: list[Tensor] = []
+        for parent, transform in zip(self.parents, split(local, rows, axis=1), strict=True):
+            frames.append(frames[parent - 1] @ transform if parent else transform)
+        return xp.concat(frames, axis=2)
 
     def forward(self, joint_position: Tensor) -> KinematicState:
-        """The arm at `joint_position`, (batch, joints) [rad or m]."""
-        frames, count = self.frames(joint_position), int(joint_position.shape[1])
+        """The arm with its controlled joints at `joint_position`, (batch, joints) [rad or m]."""
+        state = self.by_moving_joint(self.frames(joint_position))
+        if not self.coupling:
+            return state
+        return state._replace(
+            angular_jacobian=state.angular_jacobian @ self.coupling.to_tool,
+            jacobian=state.jacobian @ self.coupling.to_tool,
+        )
+
+    def by_moving_joint(self, frames: Tensor) -> KinematicState:
+        """The Jacobians have a column for each moving joint, as if it alone carried the tool."""
+        count = len(self.parents)
         picked = split(frames @ self.picks, [1, 3, count, count, count], axis=2)
         tool, tool_rotation, spin, slide, lever = map(packed, picked)
         return KinematicState(
@@ -82,16 +125,3 @@ class Kinematics:
     def tool_position(self, joint_position: Array) -> Array:
         """The tool point, (batch, 3) [m]."""
         return np.asarray(self.frames(joint_position) @ self.picks[:, 0])
-
-
-def _transform_terms(joint: Joint) -> Array:
-    """The factors of 1, sin q, cos q and q in a joint's transform, by Rodrigues' formula."""
-    terms = np.zeros((4, 4, 4))
-    terms[0] = np.eye(4)
-    if joint.slides:
-        terms[3, :3, 3] = joint.axis
-    else:
-        cross = np.cross(np.eye(3), joint.axis)
-        terms[1, :3, :3], terms[2, :3, :3] = cross, -cross @ cross
-        terms[0] -= terms[2]
-    return joint.origin @ terms

@@ -9,10 +9,11 @@ import numpy as np
 from pg_arm_assets.description import Description
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.limiter import Limits
+from pg_arm_envs.model.migrate import from_version_1
 from pg_arm_envs.model.shapes import GuardShapes
 from pg_arm_envs.model.workcell import Workcell
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Arm:
         spare_payload: Mass that the limits allow for, on top of the cell's payload [kg].
         goal_poses: Free poses with the tool spread over the cell's goal region, if it has one.
         notes: What was assumed or found wanting, in words for the user.
+        stated_jerk: The maker's or the cell's jerk limit for each controlled joint; 0 for none.
+        named_poses: The SRDF's configurations that are free and within the limits.
     """
 
     rig: Workcell
@@ -42,6 +45,8 @@ class Arm:
     spare_payload: float
     goal_poses: Array | None
     notes: list[str]
+    stated_jerk: list[float]
+    named_poses: dict[str, list[float]]
     format_version: int = FORMAT_VERSION
 
     @property
@@ -60,6 +65,10 @@ class Arm:
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Arm":
+        """Of any format version up to the present one."""
+        stored = msgspec.json.decode(text, type=dict)
+        if stored.get("format_version") == 1:
+            text = msgspec.json.encode(from_version_1(stored))
         return msgspec.json.decode(text, type=cls, dec_hook=lambda _, rows: np.array(rows, float))
 
 

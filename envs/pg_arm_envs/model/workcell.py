@@ -1,16 +1,19 @@
 """An arm in its cell: what there is to simulate, before anything is known about its motion."""
 
-import dataclasses
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pg_arm_assets.cell import Cell
-from pg_arm_assets.description import Description, transform_points
+from pg_arm_assets.description import Description, Segment, transform_points
+from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.geometry.mass_properties import merged, point_mass
 from pg_arm_deploy.base.arrays import Array
 
 GRAVITY = 9.81
+MAX_TOOL_LENGTH = 2.0  # times the arm's extent
+IN_METRES = "Lengths are in metres."
 UP = {"table": (0, 0, 1), "wall": (1, 0, 0), "ceiling": (0, 0, -1)}
 
 
@@ -45,12 +48,13 @@ class Workcell:
 
 
 def build_workcell(description: Description, cell: Cell) -> Workcell:
+    """An error if a table or a box lies where it could have no effect, as in the wrong unit."""
+    offset, bare_extent = np.array(cell.tool_offset), _extent(description)
+    if np.linalg.norm(offset) > MAX_TOOL_LENGTH * bare_extent:
+        raise DescriptionError(f"tool_offset is far longer than the arm. {IN_METRES}")
     tool = description.tool.copy()
-    tool[:3, 3] = transform_points(tool, np.array(cell.tool_offset))
-    *inner, last = description.segments
-    loaded = merged([last.inertia, point_mass(cell.payload, tool[:3, 3])])
-    segments = [*inner, dataclasses.replace(last, inertia=loaded)]
-    description = dataclasses.replace(description, segments=segments, tool=tool)
+    tool[:3, 3] = transform_points(tool, offset)
+    description = carrying(replace(description, tool=tool), cell.payload)
 
     up, extent = np.array(UP[cell.mounting], float), _extent(description)
     boxes = {}
@@ -63,7 +67,27 @@ def build_workcell(description: Description, cell: Cell) -> Workcell:
     for number, box in enumerate(cell.boxes, 1):
         boxes[f"box {number}"] = np.array(box.lower, float), np.array(box.upper, float)
     obstacles = [Obstacle(name, *np.clip(box, -extent, extent)) for name, box in boxes.items()]
-    return Workcell(description, up, extent, [o for o in obstacles if np.all(o.lower < o.upper)])
+    for name in (each.name for each in obstacles if np.any(each.lower >= each.upper)):
+        remedy = 'set table_height to "none"' if name == "table" else "remove it"
+        raise DescriptionError(
+            f"The cell's {name} lies beyond the {extent:.2f} m that any part of the arm reaches. "
+            f"{IN_METRES} If it really is that far, {remedy}."
+        )
+    return Workcell(description, up, extent, obstacles)
+
+
+def carrying(description: Description, payload: float) -> Description:
+    """With `payload` [kg] more at the tool point."""
+    number, load = description.tool_segment, point_mass(payload, description.tool[:3, 3])
+
+    def loaded(segment: Segment) -> Segment:
+        return replace(segment, inertia=merged([segment.inertia, load]))
+
+    segments, gripper = list(description.segments), description.gripper
+    segments[number] = loaded(segments[number])
+    if gripper and number in gripper.palms:
+        gripper = replace(gripper, palms=gripper.palms | {number: loaded(gripper.palms[number])})
+    return replace(description, segments=segments, gripper=gripper)
 
 
 def _half_space(normal: Array, height: float) -> tuple[Array, Array]:
@@ -71,10 +95,10 @@ def _half_space(normal: Array, height: float) -> tuple[Array, Array]:
 
 
 def _extent(description: Description) -> float:
-    extent = to_segment = 0.0
-    for joint, segment in zip(description.joints, description.segments[1:], strict=True):
-        to_segment += float(np.linalg.norm(joint.origin[:3, 3]))
-        to_segment += max(-joint.lower, joint.upper) if joint.slides else 0
+    extent, to_segment = 0.0, [0.0]
+    for joint, segment in zip(description.moving_joints, description.segments[1:], strict=True):
+        slide = max(-joint.lower, joint.upper) if joint.slides else 0
+        to_segment.append(to_segment[joint.parent] + math.hypot(*joint.origin[:3, 3]) + slide)
         corners = np.vstack([description.tool[:3, 3], *segment.hulls])
-        extent = max(extent, to_segment + float(np.linalg.norm(corners, axis=1).max()))
+        extent = max(extent, to_segment[-1] + float(np.linalg.norm(corners, axis=1).max()))
     return 1.05 * extent + 0.05

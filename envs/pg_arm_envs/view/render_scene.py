@@ -44,7 +44,7 @@ class RenderScene:
             opacity = float(obstacle.name not in ("wall", "ceiling"))
             pb.changeVisualShape(body, -1, rgbaColor=(*colour[:3], opacity), physicsClientId=client)
         self._markers = Markers(client, arm.reach, self._upright)
-        shoulder = arm.description.joints[0].origin[:3, 3]
+        shoulder = arm.description.moving_joints[0].origin[:3, 3]
         self.focus = self.placed(shoulder + np.array([0, 0, 0.27 * arm.reach]))
         self.camera_distance = CAMERA_DISTANCE * arm.reach
 

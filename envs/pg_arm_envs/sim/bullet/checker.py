@@ -28,7 +28,8 @@ def movable_pairs(rig: Workcell) -> list[Pair]:
     solid = [index for index, segment in enumerate(segments) if segment.hulls]
     obstacles = range(len(segments), len(rig.part_names))
     with_obstacles = [(part, obstacle) for part in solid[::-1] for obstacle in obstacles if part]
-    with_itself = [(a, b) for a, b in itertools.combinations(solid, 2) if b - a > 1]
+    joints = rig.description.moving_joints
+    with_itself = [(a, b) for a, b in itertools.combinations(solid, 2) if joints[b - 1].parent != a]
     return with_obstacles + with_itself[::-1]
 
 
@@ -44,10 +45,10 @@ class CollisionChecker:
         self, rig: Workcell, ignored_pairs: Collection[Pair] = (), snug_pairs: Collection[Pair] = ()
     ) -> None:
         self.scene = BulletWorld(rig)
+        self.pairs = [pair for pair in movable_pairs(rig) if pair not in ignored_pairs]
         self._queries = [
             (pair, *self.scene.part(pair[0]), *self.scene.part(pair[1]), pair not in snug_pairs)
-            for pair in movable_pairs(rig)
-            if pair not in ignored_pairs
+            for pair in self.pairs
         ]
 
     def contacts(self, position: Array, margin: float = MARGIN) -> Iterator[Contact]:

@@ -10,6 +10,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_HZ
 from pg_arm_envs.sim.bullet.client import pb, silenced
+from pg_arm_envs.sim.bullet.gears import gear_mimics
 from pg_arm_envs.sim.bullet.obstacles import Spheres
 from pg_arm_envs.sim.bullet.world import BulletWorld
 
@@ -62,7 +63,7 @@ class ServoWorld:
 
     def __init__(self, arm: Arm, count: int, coarse: bool = False) -> None:
         self.scene = scene = BulletWorld(arm.rig, arm.ignored_pairs, count)
-        if coarse or len(scene.joints) > STOCK_SOLVER_JOINTS:
+        if coarse or len(scene.joints) > STOCK_SOLVER_JOINTS or arm.description.has_mimics:
             # The stock solver falls short of a long step's impulses, and of a long chain's, so
             # that joints give way. The direct one is exact, and quicker than more iterations.
             with silenced():
@@ -74,15 +75,17 @@ class ServoWorld:
         self._spheres = Spheres(scene)
         self._efforts, self._payloads = arm.limits.effort.tolist(), np.zeros(count)
         self._row_of = {body: row for row, body in enumerate(scene.arms)}
+        self._hand = scene.links[arm.description.tool_segment - 1]
         self._mass, _, self._inertia, *_ = pb.getDynamicsInfo(
-            scene.arms[0], scene.joints[-1], scene.client
+            scene.arms[0], self._hand, scene.client
         )
         for body in scene.arms:
+            gear_mimics(scene.client, body, arm.description.moving_joints, scene.links)
             for index, joint in enumerate(arm.description.joints):
                 # Only this call takes a top speed, which then outlasts the array calls.
                 pb.setJointMotorControl2(
                     body,
-                    index,
+                    scene.joints[index],
                     pb.POSITION_CONTROL,
                     maxVelocity=joint.velocity or arm.limits.velocity[index],
                     physicsClientId=scene.client,
@@ -124,20 +127,17 @@ class ServoWorld:
         self.scene.close()
 
     def _place(self, row: int, orders: StepInput) -> None:
-        body, joints, client = self.scene.arms[row], self.scene.joints, self.scene.client
-        angles, speeds = (
-            part[row, :, None].tolist() for part in (orders.position, orders.velocity)
-        )
-        pb.resetJointStatesMultiDof(body, joints, angles, speeds, physicsClientId=client)
+        body, client = self.scene.arms[row], self.scene.client
+        self.scene.pose(orders.position[row].tolist(), row, orders.velocity[row].tolist())
         if (payload := orders.payload[row]) != self._payloads[row]:
             self._payloads[row] = payload
             pb.changeDynamics(
                 body,
-                joints[-1],
+                self._hand,
                 mass=self._mass + payload,
                 localInertiaDiagonal=self._inertia,
                 physicsClientId=client,
             )
-        for link in joints:
+        for link in self.scene.links:
             # Setting a link's filter drops its cached contact points.
             pb.setCollisionFilterGroupMask(body, link, MOVING, EVERYTHING, client)

@@ -26,6 +26,8 @@ class BulletWorld:
     Attributes:
         client: The PyBullet client's id.
         arms: Each copy's body.
+        links: PyBullet's number for each moving joint, and for the segment that it moves.
+        joints: Those of the controlled joints.
         places: Each copy's root.
         obstacles: Each copy's obstacles' bodies.
     """
@@ -39,7 +41,7 @@ class BulletWorld:
         window: bool = False,
     ) -> None:
         self.rig = rig
-        self.joints = list(range(len(rig.description.joints)))
+        self._coupling = rig.description.coupling() if rig.description.has_mimics else None
         with silenced():
             self.client: int = pb.connect(pb.GUI if window else pb.DIRECT)
         # Client ids are reused, so disconnecting twice could close somebody else's world.
@@ -58,6 +60,11 @@ class BulletWorld:
         with tempfile.TemporaryDirectory() as folder, silenced():
             urdf = str(write_urdf(rig.description, Path(folder), looks or ()))
             self.arms = [self._load_arm(urdf, place, drawn=bool(looks)) for place in places]
+        # PyBullet numbers a tree's joints depth first.
+        moving = rig.description.moving_joints
+        numbers = {pb.getJointInfo(self.arms[0], n, self.client)[1]: n for n in range(len(moving))}
+        self.links = [numbers[b"joint%d" % index] for index in range(len(moving))]
+        self.joints = [n for n, joint in zip(self.links, moving, strict=True) if not joint.mimic]
         self.obstacles = [[self._add_box(box, place) for box in rig.obstacles] for place in places]
         for copy in range(copies):
             for pair in ignored_pairs:
@@ -66,15 +73,21 @@ class BulletWorld:
 
     def part(self, part: int, copy: int = 0) -> tuple[int, int]:
         """PyBullet's body and link for one of the rig's parts."""
-        if part <= len(self.joints):
-            return self.arms[copy], part - 1
-        return self.obstacles[copy][part - len(self.joints) - 1], -1
+        if part <= len(self.links):
+            return self.arms[copy], self.links[part - 1] if part else -1
+        return self.obstacles[copy][part - len(self.links) - 1], -1
 
-    def pose(self, position: Sequence[float], copy: int = 0) -> None:
-        """Put an arm at rest at `position`, with no regard to physics."""
-        values = [[angle] for angle in position]
+    def pose(
+        self, position: Sequence[float], copy: int = 0, velocity: Sequence[float] | None = None
+    ) -> None:
+        """Put an arm's controlled joints at `position`, with no regard to physics."""
+        if self._coupling:
+            matrix, offset = self._coupling
+            position = (position @ matrix + offset).tolist()
+            velocity = velocity and (velocity @ matrix).tolist()
+        states = ([[x] for x in values] for values in (position, velocity) if values is not None)
         pb.resetJointStatesMultiDof(
-            self.arms[copy], self.joints, values, physicsClientId=self.client
+            self.arms[copy], self.links, *states, physicsClientId=self.client
         )
 
     def _load_arm(self, urdf: str, place: Array, drawn: bool) -> int:
