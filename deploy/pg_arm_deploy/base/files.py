@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +13,16 @@ DRAFT_PREFIX = ".draft-"
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """A draft beside `path`, which takes its name only if the block succeeds."""
-    draft = path.with_name(DRAFT_PREFIX + path.name)
+    """A draft beside `path`, which takes its name only if the block succeeds.
+
+    The draft is a new file with a name that nobody can foresee, so it is never a planted link,
+    nor another writer's draft. A link at `path` is replaced, and not followed.
+    """
+    draft = path.with_name(DRAFT_PREFIX + secrets.token_hex(8) + path.suffix)
     try:
+        draft.touch(exist_ok=False)
         yield draft
-        with draft.open("rb") as file:
+        with draft.open("rb+") as file:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 import sys
 from collections.abc import Mapping, Sequence
 
@@ -12,7 +13,7 @@ COMMANDS = {
     "check": "check a driver of your own",
     "log": "read a flight log, and replay it",
 }
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -38,7 +39,13 @@ def dispatch(
     mistakes += (PgArmError, OSError)
     try:
         module = importlib.import_module(f"{package}.{chosen.command}")
-        return int(module.main(f"{program} {chosen.command}", rest))
+        try:
+            return int(module.main(f"{program} {chosen.command}", rest))
+        finally:
+            sys.stdout.flush()
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return PIPE_CLOSED
     except mistakes as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
