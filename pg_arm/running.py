@@ -14,9 +14,9 @@ from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.loading import opened
 from pg_arm_deploy.drivers.protocol import Driver
 from pg_arm_deploy.inputs import Goal
-from pg_arm_deploy.loop.goal_queue import Aim
-from pg_arm_deploy.loop.loop import run_loop
+from pg_arm_deploy.loop.goal_queue import GoalSource
 from pg_arm_deploy.loop.report import RunReport
+from pg_arm_deploy.loop.run_loop import run_loop
 from pg_arm_envs.env.closed_loop import task_of
 from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
@@ -26,7 +26,7 @@ from pg_arm_envs.sim.driver import SimulatedDriver
 
 def run(
     policy: str | Path | Controller,
-    *goals: Aim,
+    *goals: GoalSource,
     driver: str | Driver = "pybullet",
     driver_args: Mapping[str, Any] | None = None,
     robot: RobotSettings | None = None,
@@ -50,15 +50,15 @@ def run(
 
     if driver_args:
         raise PgArmError(f"The driver {driver} takes no arguments.")
-    goals = goals or (_drawn_goal(controller, arm),)
+    if not goals and keywords.get("stream") is None:
+        if keywords.get("obstacles") is not None and len(keywords["obstacles"]):
+            raise PgArmError("--obstacles needs a goal.")
+        goals = (_drawn_goal(controller, arm),)
     with contextlib.closing(SimulatedDriver(arm, cast(Simulator, driver))) as simulated:
-        first = goals[0](0.0) if callable(goals[0]) else goals[0]
-        if isinstance(first, Goal):
-            simulated.obstacles = controller.checked(first).get("obstacles", ())
         return run_loop(controller, simulated, *goals, **keywords)
 
 
-def _drawn_goal(controller: Controller, arm: Arm) -> Aim:
+def _drawn_goal(controller: Controller, arm: Arm) -> GoalSource:
     task = task_of(controller, arm)
     with contextlib.closing(EpisodeSampler(arm, task, controller.max_obstacles)) as sampler:
         case = task.draw(sampler, np.random.default_rng(0), arm.home[None])

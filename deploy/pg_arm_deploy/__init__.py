@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from pg_arm_deploy.inputs import Goal as Goal
     from pg_arm_deploy.loop.flight_log import read_flight_log as read_flight_log
     from pg_arm_deploy.loop.loop import Loop as Loop
-    from pg_arm_deploy.loop.loop import run_loop as run_loop
     from pg_arm_deploy.loop.options import LoopOptions as LoopOptions
+    from pg_arm_deploy.loop.run_loop import run_loop as run_loop
     from pg_arm_deploy.policy_file import PolicyFile as PolicyFile
 
 _HOMES = {
@@ -29,7 +29,7 @@ _HOMES = {
     "PolicyFile": "pg_arm_deploy.policy_file",
     "read_flight_log": "pg_arm_deploy.loop.flight_log",
     "Reading": "pg_arm_deploy.drivers.protocol",
-    "run_loop": "pg_arm_deploy.loop.loop",
+    "run_loop": "pg_arm_deploy.loop.run_loop",
 }
 __all__ = ["PgArmError", *_HOMES]
 __getattr__ = lazy_names(__name__, _HOMES)

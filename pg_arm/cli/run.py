@@ -23,5 +23,5 @@ class Run(ArmCheck, run.Run):
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Run, arguments)
     controller = pg_arm_deploy.Controller(flags.policy)
-    drive = partial(pg_arm.run, controller, driver=flags.driver, robot=flags.expected())
-    return run.fly(flags, controller, drive)
+    run_arm = partial(pg_arm.run, controller, driver=flags.driver, robot=flags.expected())
+    return run.drive(flags, controller, run_arm)

@@ -10,8 +10,8 @@ from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm_deploy.base.arrays import float32
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.inputs import ANGLE_TOLERANCE
-from pg_arm_deploy.loop.flight_log import flown_ticks
+from pg_arm_deploy.loop.flight_log import inputs_of, steered_ticks
+from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.env.closed_loop import ClosedLoop, task_of
 from pg_arm_envs.env.sampler import EpisodeSampler, rows_of
 from pg_arm_envs.model.arm import Arm
@@ -46,7 +46,7 @@ class RandomGoals:
             self._position = self._playback.tick(goal).position[0]
             self._ticks += 1
             signals = self._controller.signals
-            there = signals.error < self._task.tolerance and signals.angle < ANGLE_TOLERANCE
+            there = within_tolerance(signals.error, signals.angle, self._task.tolerance)
             if there and not self._task.moving and self._last_tick < math.inf:
                 self._last_tick = min(self._last_tick, self._ticks + HOLD_SECONDS * self._hz)
             yield self._moment()
@@ -74,6 +74,6 @@ def scored_episode(evaluator: Evaluator, episode: int) -> list[RenderState]:
 
 def logged_flight(controller: Controller, arm: Arm, log: str | Path) -> Iterator[RenderState]:
     task = task_of(controller, arm)
-    for entry in flown_ticks(log, controller):
-        case = {name: float32([entry[name]]) for name in task.inputs}
-        yield RenderState.of(task, np.array(entry["reading"]), case, 0)
+    for entry in steered_ticks(log, controller):
+        position, goal = inputs_of(entry)
+        yield RenderState.of(task, np.array(position), controller.checked(goal), 0)

@@ -1,6 +1,7 @@
 """Other drivers, their conformance check, the runtime's own command and its flight log."""
 
 import json
+import signal
 import subprocess
 import sys
 import time
@@ -11,9 +12,17 @@ import pytest
 from PIL import Image
 
 import pg_arm
-from drivers import GOAL, Recorder
-from pg_arm_deploy import Controller, Reading, check_driver, read_flight_log
-from pg_arm_deploy.cli.waypoints import read_waypoints
+from drivers import GOAL, OTHER_GOAL, ModelArm, Recorder
+from pg_arm_deploy import (
+    Controller,
+    Goal,
+    PgArmError,
+    Reading,
+    check_driver,
+    read_flight_log,
+    run_loop,
+)
+from pg_arm_deploy.drivers.loading import opened
 from pg_arm_envs.sim.driver import SimulatedDriver
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -57,13 +66,13 @@ def test_a_flight_log_outlives_kill_9_and_replays_exactly(runtime, trained, tmp_
     log.write_bytes(whole := log.read_bytes()[:-20])
     assert len(list(read_flight_log(log))) == whole.count(b"\n")
     status, output, _ = cli("log", log, "--replay", trained.policy, "--plot", "log.png")
-    assert status == 0 and "no ending" in output and "by at most 0." in output
+    assert status == 0 and "no ending" in output and output.endswith("by at most 0.\n")
     assert len(Image.open("log.png").getcolors(10**6)) > 100
-    assert cli("play", trained.policy, "--log", log, "--video", "a.gif", "--seconds", 0.2)[0] == 0
+    assert cli("play", trained.policy, "--log", log, "--video", "a.gif", "--seconds", 0.1)[0] == 0
     assert (
         "File exists" in cli("run", trained.policy, "--log", log)[2] and log.read_bytes() == whole
     )
-    log.write_bytes(whole.replace(b'"format_version":1', b'"format_version":2'))
+    log.write_bytes(whole.replace(b'"format_version":2', b'"format_version":3'))
     assert "Upgrade" in cli("log", log)[2]
 
 
@@ -79,12 +88,8 @@ def test_a_policy_carries_over_to_mujoco(trained, clock):
     [
         (lambda q: q, lambda q: q, None),
         (np.degrees, np.radians, "outside its limits"),
-        (
-            lambda q: q,
-            lambda q: q + np.array([-1, 1, 0, 0]) * (q[0] - 0.726),
-            "order of the joints",
-        ),
-        (lambda q: q, lambda q: q - np.array([2, 0, 0, 0]) * (q[0] - 0.726), "sign"),
+        (lambda q: q, lambda move: move[[1, 0, 2, 3]], "order of the joints"),
+        (lambda q: q, lambda move: -move, "sign"),
     ],
 )
 def test_the_conformance_check_finds_what_is_wrong(trained, desk, clock, read, send, cause):
@@ -93,7 +98,7 @@ def test_the_conformance_check_finds_what_is_wrong(trained, desk, clock, read, s
             return Reading(read(super().read().position), time.monotonic())
 
         def send(self, target):
-            super().send(send(target))
+            super().send(desk.home + send(target - desk.home))
 
     *earlier, last = check_driver(Controller(trained.policy), Wired(desk), move=True)
     assert all(finding.passed for finding in earlier) and last.passed == (cause is None)
@@ -105,15 +110,62 @@ def test_the_conformance_check_sends_nothing_unless_told(trained, desk, clock):
     assert not driver.sent
 
 
-def test_waypoints_as_people_save_them():
-    for text in (
-        "z;y;x;note\n0,3;0,2;0,1;a\n;;\n-1;0;0,1;",
-        "0.1 0.2 0.3\n1e-1\t0 -1",
-        '\ufeffx,y,z\r\n"0.1", 0.2,0.3 # a\r\n\r\n.1,0,-1\r\n',
+class Configured:
+    def __init__(
+        self, controller, port: int, signs: "tuple[float, ...] | None" = None, file: Path = Path()
     ):
-        Path("a.csv").write_bytes(text.encode())
-        assert [goal[0] for goal in read_waypoints("a.csv")] == [[0.1, 0.2, 0.3], [0.1, 0, -1]]
-    for text in ("0,1 0,2 0,3", "#DIV/0!,1,2", "1 2", "1,,2,3"):
-        Path("a.csv").write_text(text)
-        with pytest.raises(ValueError, match=r"Line 1 of a\.csv"):
-            read_waypoints("a.csv")
+        self.given = (controller, port, signs, file)
+
+
+def test_a_drivers_arguments_are_converted_by_its_annotations(released, monkeypatch):
+    monkeypatch.setitem(sys.modules, "mine", sys.modules[__name__])
+    arguments = {"port": "80", "signs": "1,-1", "file": "a,b.json"}
+    with opened("mine:Configured", released, arguments) as driver:
+        assert driver.given == (released, 80, (1.0, -1.0), Path("a,b.json"))
+    for arguments, cause in [
+        ({"prot": "80"}, "no argument 'prot'. Its arguments are port, signs, file"),
+        ({"port": "eighty"}, "port=eighty is not valid"),
+        ({}, "needs --driver-args port="),
+    ]:
+        with pytest.raises(PgArmError, match=cause):
+            pg_arm.run(released, GOAL, driver="mine:Configured", driver_args=arguments)
+
+
+def test_a_driver_may_deliver_the_goals_and_hear_the_status(controller, clock):
+    arm, heard = ModelArm(controller), []
+    arm.goals, arm.report = lambda: iter([Goal(GOAL), Goal(OTHER_GOAL)]), heard.append
+    report = run_loop(controller, arm)
+    assert report.status == "reached" and len(heard) > report.ticks
+    assert [status.state for status in (heard[0], heard[-2], heard[-1])] == [
+        "moving", "reached", "stopped",
+    ]  # fmt: skip
+    controller.reset()
+    controller.step(arm.position, OTHER_GOAL)
+    assert controller.signals.error < 1e-3
+
+
+def test_a_hang_up_brakes_and_closes_the_driver(released):
+    Path("mine.py").write_text(
+        "import os, signal, time\n"
+        "class Arm:\n"
+        "    def __init__(self, controller):\n"
+        "        self.joint_names, self.sent = controller.joint_names, [controller.home]\n"
+        "    def read(self): return Reading(self.sent[-1], time.monotonic())\n"
+        "    def send(self, target):\n"
+        "        self.sent.append(target)\n"
+        "        if len(self.sent) > 8: os.kill(os.getpid(), signal.SIGHUP)\n"
+        "    def close(self):\n"
+        "        os.kill(os.getpid(), signal.SIGQUIT)\n"
+        "        print('closed', abs(self.sent[-1] - self.sent[-2]).max())\n"
+        "from pg_arm_deploy import Reading\n"
+    )
+    words = ["run", released.file.path, "--driver", "mine:Arm", "--goal", *OTHER_GOAL]
+    done = subprocess.run(
+        [sys.executable, "-c", WITHOUT_THE_REST, *map(str, words)],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: [
+            signal.signal(n, signal.SIG_DFL) for n in (signal.SIGHUP, signal.SIGQUIT)
+        ],
+    )
+    assert (done.returncode, done.stderr) == (130, "closed 0.0\n")

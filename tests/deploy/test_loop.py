@@ -6,13 +6,12 @@ import time
 import numpy as np
 import pytest
 
-from drivers import FAULT_TICK, GOAL, Recorder
+import pg_arm
+from drivers import FAULT_TICK, GOAL, OTHER_GOAL, ModelArm, Recorder
 from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, Goal, Loop, LoopOptions, PgArmError, Reading, run_loop
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.sim.driver import SimulatedDriver
-
-OTHER_GOAL = (-0.25, -0.1, 0.15)
 
 
 def tool_path(arm, driver):
@@ -25,7 +24,9 @@ def test_it_reaches_and_keeps_to_absolute_deadlines(trained, desk, clock):
     assert (report.ending, report.ticks, report.missed_deadlines) == ("finished", 600, 0)
     assert report.status == "reached" and report.final_error_mm < 1
     assert report.at_rest and not driver.collided
-    assert np.array(driver.times[:600]) - 100 == pytest.approx(np.arange(600) / 30, abs=0.0034)
+    assert np.array(driver.times[:600]) - driver.times[0] == pytest.approx(
+        np.arange(600) / 30, abs=0.0034
+    )
 
 
 def test_missed_deadlines_are_counted_and_not_made_up_in_a_burst(trained, desk, clock):
@@ -49,12 +50,6 @@ def test_a_faster_servo_or_a_slower_arm_keeps_the_path_and_the_limits(
     assert not breaks_limits(start, sent[:, None], desk.limits, hz / speed)
     apart = np.linalg.norm(tool_path(desk, plain)[:, None] - tool_path(desk, driver), axis=2)
     assert apart.min(axis=1).max() < 0.012
-
-
-def test_a_dry_run_works_the_motion_out_and_sends_nothing(trained, desk, clock):
-    driver = Recorder(desk)
-    report = run_loop(Controller(trained.policy), driver, GOAL, options=LoopOptions(dry_run=True))
-    assert report.status == "reached" and report.ticks > 20 and not driver.sent
 
 
 def test_waypoints_are_visited_in_turn_until_one_is_blocked(trained, desk, clock):
@@ -87,6 +82,39 @@ def test_a_goal_that_names_no_obstacles_keeps_them(trained_for, desk, clock):
     assert report.status == "blocked" and report.final_error_mm > 50
 
 
+def test_obstacles_change_when_their_goals_turn_comes_or_when_they_are_set(trained_for, clock):
+    controller, seen = Controller(trained_for("obstacles")), []
+    arm, ball = ModelArm(controller), [0.3, -0.3, 0.4, 0.0625]
+    arm.show_obstacles = lambda spheres: seen.append((loop.status.waypoint, float(spheres[0, 3])))
+    loop = Loop(controller, arm, GOAL, obstacles=[ball], is_done=lambda t, _: t > 8)
+    loop.follow([lambda _: GOAL, Goal(GOAL, obstacles=[])])
+    arm.on_send = lambda count: count == 230 and loop.set_obstacles([[*ball[:3], 0.125]])
+    with loop:
+        loop.report()
+    assert {radius for waypoint, radius in seen if waypoint == 0} == {0.0625}
+    assert [radius for _, radius in seen[229:231]] == [0, 0.125]
+
+
+def test_a_simulated_arm_meets_later_obstacles_and_reports_a_collision(trained_for, clock):
+    report = pg_arm.run(
+        trained_for("obstacles"), Goal(GOAL, obstacles=[]), Goal(GOAL, obstacles=[[*GOAL, 0.05]])
+    )
+    assert (report.ending, report.cause) == ("fault", "The simulated arm collided.")
+
+
+def test_checking_many_waypoints_does_not_hold_the_loop_up(controller):
+    def slow_to_check(_):
+        sent_on.clear()
+        assert sent_on.wait(5)
+        return GOAL
+
+    arm, sent_on = ModelArm(controller), threading.Event()
+    arm.on_send = lambda _: sent_on.set()
+    with Loop(controller, arm, GOAL) as loop:
+        loop.follow([*2000 * [OTHER_GOAL], *5 * [slow_to_check]])
+    assert loop.report().ending == "finished"
+
+
 def test_joints_are_bound_by_name(trained, desk, clock):
     order, back = [2, 0, 3, 1], [1, 3, 0, 2]
 
@@ -104,7 +132,7 @@ def test_joints_are_bound_by_name(trained, desk, clock):
 
 def test_nothing_is_sent_when_the_run_cannot_begin(trained, desk):
     controller, driver = Controller(trained.policy), Recorder(desk)
-    for goal in ([0, np.nan, 0], [0, 0, 101], [0, 0]):
+    for goal in ([0, np.nan, 0], [0, 0, 101], [0, 0], [2, 1, 2]):
         with pytest.raises(PgArmError, match="goal"):
             run_loop(controller, driver, GOAL, goal)
     driver.read = lambda: Reading([3.1, 0, 0, 0], time.monotonic())

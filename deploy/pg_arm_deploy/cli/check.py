@@ -19,7 +19,7 @@ class Check:
     driver_args: tuple[str, ...] = ()
     """The driver's arguments, each as name=value."""
     move: bool = False
-    """Also move each joint by 0.02 rad and back, with no collision guard."""
+    """Also move each joint a little and back, with no collision guard."""
 
 
 def main(program: str, arguments: Sequence[str]) -> int:

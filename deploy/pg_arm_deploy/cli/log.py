@@ -28,6 +28,8 @@ def sum_up(flags: Log) -> int:
 
     states = Counter[str]()
     for entry in read_flight_log(flags.file):
+        if entry.get("dry_run"):
+            print("This was a dry run: nothing was sent, and the states are predictions.")
         states.update([entry["state"]] if "state" in entry else [])
     counts = "".join(f", {count} {state}" for state, count in states.items())
     print(f"{states.total()} ticks in {entry.get('time', 0):.2f} s{counts}.")

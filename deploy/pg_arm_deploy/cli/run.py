@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +19,6 @@ from pg_arm_deploy.loop.options import LoopOptions
 if TYPE_CHECKING:
     from pg_arm_deploy.controller import Controller
     from pg_arm_deploy.inputs import Goal
-    from pg_arm_deploy.loop.loop import Loop
     from pg_arm_deploy.loop.report import RunReport
 
 STATUS = {"finished": 0, "fault": 1, "interrupted": INTERRUPTED}
@@ -45,7 +44,7 @@ class Run(LoopOptions):
     )
     """X Y Z RADIUS of each sphere [m]; for the task obstacles."""
     waypoints: str | None = None
-    """A file of goals to visit in turn, one a line: x y z [qx qy qz qw]."""
+    """A file of goals to visit in turn, one a line: x y z [qx qy qz qw], or as its heading says."""
     stream: bool = False
     """Take such lines from standard input. Each replaces the goal at once."""
     seconds: float | None = None
@@ -64,12 +63,12 @@ def main(program: str, arguments: Sequence[str]) -> int:
             return run_loop(controller, driver, *goals, **keywords)
 
     controller = Controller(flags.policy)
-    return fly(flags, controller, run)
+    return drive(flags, controller, run)
 
 
-def fly(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -> int:
+def drive(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -> int:
     """Call `run` with the flags' goals and `run_loop`'s keywords, and print its report."""
-    goals, beside = _goals(flags, "obstacles" in controller.goal_shapes)
+    (goals, stream), spheres = _goals(flags), _spheres(flags)
     find_local_modules(flags.driver)
     with contextlib.redirect_stdout(sys.stderr):  # What a driver prints is not the report.
         options = narrowed(flags, LoopOptions)
@@ -78,7 +77,8 @@ def fly(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -
             driver_args=named_values("--driver-args", flags.driver_args),
             seconds=flags.seconds,
             options=options,
-            beside=beside if flags.stream else None,
+            stream=stream,
+            obstacles=spheres if spheres or controller.max_obstacles else None,
         )
     print(json.dumps(dataclasses.asdict(report)) if flags.json else report.in_words())
     if report.cause:
@@ -86,31 +86,24 @@ def fly(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -
     return STATUS[report.ending] or BLOCKED * (report.status == "blocked")
 
 
-def _goals(flags: Run, takes_obstacles: bool) -> tuple[list["Goal"], Callable[["Loop"], None]]:
+def _goals(flags: Run) -> tuple[list["Goal"], Iterator["Goal"] | None]:
     from pg_arm_deploy.cli.waypoints import parsed_goals, read_waypoints
     from pg_arm_deploy.inputs import Goal
 
-    numbers = [number for given in flags.obstacles for number in given]
-    require(len(numbers) % 4 == 0, "--obstacles", numbers, "X Y Z RADIUS for each sphere")
-    spheres = [numbers[start : start + 4] for start in range(0, len(numbers), 4)]
     if (flags.goal is not None) + bool(flags.waypoints) + flags.stream > 1:
         raise PgArmError("Give one of --goal, --waypoints and --stream.")
     if flags.orientation and not flags.goal:
         raise PgArmError("--orientation belongs to a --goal.")
-    # A file object of its own: a thread that is blocked in sys.stdin would abort Python's exit.
-    lines = open(0, encoding="utf-8", closefd=False) if flags.stream else ()  # noqa: SIM115
-    streamed = parsed_goals(lines, "standard input")
-    goals = [Goal(flags.goal, flags.orientation)] if flags.goal else []
+    if flags.stream:
+        # A file object of its own: a thread that is blocked in sys.stdin would abort Python's exit.
+        lines = open(0, encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
+        return [], parsed_goals(lines, "standard input")
     if flags.waypoints:
-        goals = read_waypoints(flags.waypoints)
-    if flags.stream and not (goals := [goal for goal in [next(streamed, None)] if goal]):
-        raise PgArmError("Standard input ended with no goal.")
-    if spheres and not goals:
-        raise PgArmError("--obstacles needs a goal.")
+        return read_waypoints(flags.waypoints), None
+    return [Goal(flags.goal, flags.orientation)] if flags.goal else [], None
 
-    def stream(loop: "Loop") -> None:
-        for goal in streamed:
-            loop.set_goal(goal)
 
-    obstacles = spheres if spheres or takes_obstacles else None
-    return [goal._replace(obstacles=obstacles) for goal in goals], stream
+def _spheres(flags: Run) -> list[list[float]]:
+    numbers = [number for given in flags.obstacles for number in given]
+    require(len(numbers) % 4 == 0, "--obstacles", numbers, "X Y Z RADIUS for each sphere")
+    return [numbers[start : start + 4] for start in range(0, len(numbers), 4)]

@@ -1,5 +1,6 @@
 """A driver as the loop uses it: joints bound by name, and readings checked."""
 
+import math
 import time
 from collections import deque
 
@@ -8,38 +9,51 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.drivers.following import MAX_AGE, FollowingMonitor, joint_scale, trained_worst
 from pg_arm_deploy.drivers.protocol import Driver
 from pg_arm_deploy.drivers.reader import Reader
 
-MAX_AGE = 0.1  # s
-MAX_LAG = 0.4  # s by which an arm may trail its commands
-FIRST_PATIENCE = 2.0  # s
+FIRST_TIMEOUT = 2.0  # s for a first reading, and for the arm to settle once its motors are on
+REST_SECONDS, REST_READINGS = 0.2, 5  # With the noise band, that finds speeds over 0.02 rad/s.
+NOISE_FLOOR = 0.002  # rad; a step of a 12-bit encoder, for a driver that states none
+NOISE_SIGMAS = 4  # of the most noise that the policy was trained for
+MAX_OUTSIDE = 0.035  # rad; 2°, which is as far as a hobby arm's zeros are off
+FULL_TURN = 2 * math.pi
 
 
 class CheckedDriver:
     """Arrays here are in the controller's order.
 
-    Args:
-        max_gap: How far a joint may be from all of its recent commands [rad or m].
+    Attributes:
+        position: The last reading that was finite and fresh.
+        monitor: Set by `monitor_from`.
+        readings: The time and position of the latest readings, for a flight log to take.
+        sent: Likewise, the targets.
     """
 
-    def __init__(self, driver: Driver, controller: Controller, max_gap: float = np.inf) -> None:
+    def __init__(self, driver: Driver, controller: Controller) -> None:
         theirs, ours = list(driver.joint_names), controller.joint_names
         if sorted(theirs) != sorted(ours):
             raise PgArmError(
                 f"The policy was made for an arm with the joints {', '.join(ours)}; "
                 f"the driver has {', '.join(theirs)}."
             )
-        self._driver, self._names, self._reader = driver, ours, Reader(driver)
+        self._driver, self._controller, self._names = driver, controller, ours
         self._to_ours = [theirs.index(name) for name in ours]
         self._to_theirs = [ours.index(name) for name in theirs]
-        travel = controller.limits.upper - controller.limits.lower
-        self._max_gap = max_gap * np.minimum(travel / 2, 1)
-        self._recent: deque[Array] = deque(maxlen=round(MAX_LAG * controller.control_hz) + 2)
+        stated = getattr(driver, "resolution", None)
+        self.resolution = np.full(len(ours), 0 if stated is None else stated, float)[self._to_ours]
+        noise = NOISE_FLOOR + NOISE_SIGMAS * trained_worst(controller, "noise")
+        self.noise_band = noise * joint_scale(controller) + self.resolution
+        self._may_wrap = controller.limits.upper - controller.limits.lower > 0.999 * FULL_TURN
+        self.position: Array | None = None
+        self.monitor: FollowingMonitor | None = None
+        self.readings, self.sent = (deque[tuple[float, Array]](maxlen=10_000) for _ in range(2))
+        self._reader = Reader(driver)
 
-    def read(self, patience: float = FIRST_PATIENCE) -> Array:
-        if (reading := self._reader.newest(patience)) is None:
-            raise PgArmError(f"The driver gave no reading within {patience:g} s.")
+    def read(self, timeout: float = FIRST_TIMEOUT) -> Array:
+        if (reading := self._reader.newest(timeout)) is None:
+            raise PgArmError(f"The driver gave no reading within {timeout:g} s.")
         if reading.fault:
             raise PgArmError(reading.fault)
         position, age = np.array(reading.position, float), time.monotonic() - reading.time
@@ -48,22 +62,52 @@ class CheckedDriver:
         if not abs(age) <= MAX_AGE:
             raise PgArmError(f"The reading is stale: {age:.3f} s old by time.monotonic.")
         position = position[self._to_ours]
-        if self._recent:
-            recent = np.array(self._recent)
-            gap = np.maximum(position - recent.max(axis=0), recent.min(axis=0) - position)
-            for joint in np.flatnonzero(gap > self._max_gap):
-                raise PgArmError(
-                    f"Joint '{self._names[joint]}' is not following its commands: "
-                    f"it is {gap[joint]:.3f} from any of the last {MAX_LAG} s."
-                )
+        if self.position is not None:
+            position -= (
+                self._may_wrap * FULL_TURN * np.round((position - self.position) / FULL_TURN)
+            )
+        self.position = position
+        self.readings.append((float(reading.time), position))
+        if self.monitor:
+            self.monitor.check(position, age)
         return position
 
-    def expect(self, command: Array) -> None:
-        """Note a tick's command, which later readings are held against."""
-        self._recent.append(command)
+    def read_in_range(self) -> Array:
+        """A reading that is within the policy's limits, or near enough to be eased in."""
+        position, limits = self.read(), self._controller.limits
+        outside = np.maximum(limits.lower - position, position - limits.upper)
+        too_far = outside > MAX_OUTSIDE * joint_scale(self._controller)
+        inside = np.clip(position, limits.lower, limits.upper)
+        self._controller.require_in_range(np.where(too_far, position, inside).astype("f4")[None])
+        return position
+
+    def read_at_rest(self) -> Array:
+        """Wait for the arm to stand still, and refuse one that does not."""
+        recent, period = deque[Array](maxlen=REST_READINGS), REST_SECONDS / (REST_READINGS - 1)
+        for _ in range(round(FIRST_TIMEOUT / period)):
+            recent.append(self.read_in_range())
+            spread = np.ptp(np.array(recent), axis=0)
+            if len(recent) == REST_READINGS and np.all(spread <= self.noise_band):
+                return recent[-1]
+            time.sleep(period)
+        joint = np.argmax(spread / self.noise_band)
+        raise PgArmError(
+            f"Joint '{self._names[joint]}' is not at rest: it moved by {spread[joint]:.3f} "
+            f"in {REST_SECONDS} s. The arm must stand still when a run begins."
+        )
+
+    def monitor_from(self, start: Array, send_hz: float, max_gap: float) -> None:
+        """From now on, `read` raises NotFollowing if the arm does not follow what is sent."""
+        self.monitor = FollowingMonitor(
+            self._controller, start, send_hz, max_gap, self.noise_band, self.resolution
+        )
 
     def send(self, target: Array) -> None:
+        began = time.monotonic()
         self._driver.send(target[self._to_theirs].astype(float))
+        self.sent.append((began, target))
+        if self.monitor:
+            self.monitor.note_sent(target)
 
     def close(self) -> None:
         self._reader.close()

@@ -11,10 +11,14 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
+from pg_arm_deploy.drivers.following import joint_scale
+from pg_arm_deploy.drivers.limits import require_speed, top_speed
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
+from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.rate import Rate
 
 NUDGE = 0.02  # rad, or that share of a shorter joint's half range
+NUDGE_STEPS = 50  # of a coarse encoder, if that is more: its servo has backlash and a dead band
 RAMP_SECONDS, HOLD_SECONDS = 0.4, 0.3
 FOLLOWED = 0.4  # of the nudge, by which a joint may miss it
 MAX_CALL = 0.4  # of a tick
@@ -30,7 +34,8 @@ def check_driver(controller: Controller, driver: Driver, move: bool = False) -> 
     """The checks, up to the first that fails.
 
     Args:
-        move: Also move each joint by 0.02 rad and back, unguarded. Without it, nothing is sent.
+        move: Also move each joint by 0.02 rad, or 50 encoder steps if that is more, and back,
+            unguarded. Without it, nothing is sent.
     """
     findings = []
     with contextlib.closing(_Examination(controller, driver)) as examination:
@@ -45,39 +50,45 @@ def check_driver(controller: Controller, driver: Driver, move: bool = False) -> 
 class _Examination:
     def __init__(self, controller: Controller, driver: Driver) -> None:
         self._controller, self._driver, self._hz = controller, driver, controller.control_hz
-        limits = controller.limits
-        self._nudge = NUDGE * np.minimum((limits.upper - limits.lower) / 2, 1)
-        self._link: CheckedDriver | None = None
+        self._arm: CheckedDriver | None = None
 
     def checks(self, move: bool) -> Iterator[tuple[str, Callable[[], str]]]:
         yield "joint names", self._bind
+        if getattr(self._driver, "limits", None):
+            yield "the arm's limits", self._limits
         yield "first reading", self._first_reading
         yield "readings at rest", self._readings
         for joint, name in enumerate(self._controller.joint_names if move else ()):
             yield f"moving '{name}'", lambda joint=joint: self._move(joint)  # type: ignore[misc]
 
     def close(self) -> None:
-        if self._link:
-            self._link.close()
+        if self._arm:
+            self._arm.close()
 
     def _bind(self) -> str:
-        self._link = CheckedDriver(self._driver, self._controller)
+        self._arm = CheckedDriver(self._driver, self._controller)
+        least = NUDGE_STEPS * self._arm.resolution
+        self._nudge = np.maximum(NUDGE * joint_scale(self._controller), least)
         return f"all {len(self._nudge)} of the policy's"
 
+    def _limits(self) -> str:
+        top = top_speed(self._controller, self._driver)
+        require_speed(LoopOptions().start_speed(self._driver), top)
+        return f"the policy keeps them up to a speed of {min(top[0], 1):.2f}"
+
     def _first_reading(self) -> str:
-        assert self._link
-        self._start = self._link.read()
-        self._controller.require_in_range(self._start[None])
+        assert self._arm
+        self._start = self._arm.read_in_range()
         return "finite, fresh and within the limits"
 
     def _readings(self) -> str:
-        assert self._link
-        ticker, readings, seconds = Rate(self._hz), [], []
+        assert self._arm
+        rate, readings, seconds = Rate(self._hz), [], []
         for _ in range(self._hz):
             began = time.perf_counter()
-            readings.append(self._link.read())
+            readings.append(self._arm.read())
             seconds.append(time.perf_counter() - began)
-            ticker.wait()
+            rate.wait()
         self._require_quick("read", seconds)
         for joint in np.flatnonzero(np.ptp(readings, axis=0) > self._nudge):
             raise PgArmError(f"Joint '{self._controller.joint_names[joint]}' is not at rest.")
@@ -85,8 +96,10 @@ class _Examination:
         return f"{1e3 * np.median(seconds):.2f} ms a call, noise up to {noise:.1e}"
 
     def _move(self, joint: int) -> str:
+        assert self._arm
         if joint == 0:
             call_if_present(self._driver, "start", self._hz)
+            self._start = self._arm.read_at_rest()
         limits, names = self._controller.limits, self._controller.joint_names
         inward = 1 if self._start[joint] < (limits.lower[joint] + limits.upper[joint]) / 2 else -1
         nudge = inward * self._nudge * (np.arange(len(names)) == joint)
@@ -106,15 +119,15 @@ class _Examination:
 
     def _ramp(self, start: Array, end: Array) -> Array:
         """The readings after each send."""
-        assert self._link
-        ticker, readings, seconds = Rate(self._hz), [], []
+        assert self._arm
+        rate, readings, seconds = Rate(self._hz), [], []
         for tick in range(1, round((RAMP_SECONDS + HOLD_SECONDS) * self._hz)):
             share = (1 - np.cos(np.pi * min(tick / (RAMP_SECONDS * self._hz), 1))) / 2
             began = time.perf_counter()
-            self._link.send(start + share * (end - start))
+            self._arm.send(start + share * (end - start))
             seconds.append(time.perf_counter() - began)
-            ticker.wait()
-            readings.append(self._link.read())
+            rate.wait()
+            readings.append(self._arm.read())
             if np.any(np.abs(readings[-1] - self._start) > 5 * self._nudge):
                 raise PgArmError("The arm moves much further than it is sent. Check the units.")
         self._require_quick("send", seconds)

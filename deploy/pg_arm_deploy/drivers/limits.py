@@ -2,6 +2,9 @@
 
 import math
 
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver, JointLimits
@@ -9,18 +12,26 @@ from pg_arm_deploy.drivers.protocol import Driver, JointLimits
 ROUNDING = 1e-6  # The policy's limits have been through float32.
 
 
+def rate_limits(controller: Controller) -> Array:
+    """The policy's limits of velocity, acceleration and jerk, (3, joints).
+
+    One with no jerk limit can reverse its acceleration in a tick, a jerk of 2·a·control_hz.
+    """
+    limits, jerk = controller.limits, controller.jerk_limit
+    jerk = 2 * limits.acceleration * controller.control_hz if jerk is None else jerk
+    return np.array([limits.velocity, limits.acceleration, jerk])
+
+
 def top_speed(controller: Controller, driver: Driver) -> tuple[float, str]:
     """The highest speed at which the policy keeps the driver's limits, and the limit that sets it.
 
-    At the speed s, velocity scales by s, acceleration by s² and jerk by s³. A policy with no
-    jerk limit can reverse its acceleration in one tick, which is a jerk of 2·a·control_hz.
+    At the speed s, velocity scales by s, acceleration by s² and jerk by s³.
 
     Raises:
         PgArmError: If the policy's range of a joint is wider than the driver's.
     """
-    limits, jerk = controller.limits, getattr(controller, "jerk_limit", None)
-    jerk = 2 * limits.acceleration * controller.control_hz if jerk is None else jerk
-    rates = {"velocity": limits.velocity, "acceleration": limits.acceleration, "jerk": jerk}
+    limits = controller.limits
+    rates = dict(zip(("velocity", "acceleration", "jerk"), rate_limits(controller), strict=True))
     stated: dict[str, JointLimits] = getattr(driver, "limits", None) or {}
     highest = (math.inf, "")
     for joint, name in enumerate(controller.joint_names):

@@ -9,6 +9,7 @@ import msgspec
 
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.base.plugins import load_named
+from pg_arm_deploy.base.termination import SignalTrap
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
 
@@ -23,7 +24,7 @@ BUILT_IN = {
 def opened(
     driver: str | Driver, controller: Controller, driver_args: Mapping[str, Any] | None = None
 ) -> Iterator[Driver]:
-    """`driver` itself, or one made from its name and closed afterwards.
+    """`driver` itself, or one made from its name and closed afterwards, even after a signal.
 
     Args:
         controller: Handed to a constructor that has a parameter of this name.
@@ -44,10 +45,13 @@ def opened(
         made: Driver = make(**_keywords(make, controller, driver_args or {}))
     except Exception as error:  # A user's driver can fail to start in any way.
         raise PgArmError(f"Cannot start the driver {driver}: {described(error)}") from error
-    try:
-        yield made
-    finally:
-        call_if_present(made, "close")
+    with SignalTrap().installed() as trap:
+        try:
+            trap.armed = True
+            yield made
+        finally:
+            trap.armed = False
+            call_if_present(made, "close")
 
 
 def _keywords(make: Any, controller: Controller, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -39,7 +39,7 @@ class Driver(Protocol):
     A driver may also have any of these members:
 
     - `start(hz)` is called before the first `send`, with the rate of the sends.
-    - `halt()` stops the arm where it is, when the loop cannot brake it.
+    - `halt()` stops the arm where it is, when it does not follow or cannot be braked.
     - `close()` is called on a driver that was made from its name.
     - `gripper(opening)` returns at once; 0 is closed and 1 is open.
     - `report(status)` is handed the loop's `Status` at each policy tick.
@@ -47,7 +47,7 @@ class Driver(Protocol):
     - `limits` maps joint names to `JointLimits`. A policy that exceeds them is refused.
     - `default_speed` and `servo_hz` are used unless the user gives others.
     - `resolution` is the encoders' step [rad or m], one number or one for each joint.
-    - `collided` turns true once the arm has touched something, which ends the run.
+    - `show_obstacles(spheres)` is handed the loop's obstacles at each tick, for a simulator.
     """
 
     @property

@@ -15,12 +15,12 @@ class Reader:
         self._error: BaseException | None = None
         threading.Thread(target=self._serve, name="pg_arm reader", daemon=True).start()
 
-    def newest(self, patience: float) -> Reading | None:
-        """A new reading if it comes within `patience` [s], and else the last one, if any."""
+    def newest(self, timeout: float) -> Reading | None:
+        """A new reading if it comes within `timeout` [s], and else the last one, if any."""
         if self._idle.is_set() and not self._error:
             self._idle.clear()
             self._requests.put(True)
-        self._idle.wait(patience)
+        self._idle.wait(timeout)
         if self._error:
             raise self._error
         return self._reading

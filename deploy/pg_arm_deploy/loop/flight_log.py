@@ -3,6 +3,7 @@
 import json
 import queue
 import threading
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,49 +13,74 @@ import numpy as np
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import require_format
 from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.drivers.checked import CheckedDriver
+from pg_arm_deploy.inputs import Goal
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_WAITING = 10_000  # lines; five minutes at 30 Hz
-MAX_LINE = 100_000  # bytes
-CLOSING_PATIENCE = 2.0  # s
+MAX_LINE = 5_000_000  # bytes; at the lowest speed, a tick holds 3,333 targets
+CLOSING_TIMEOUT = 2.0  # s
 Entry = dict[str, Any]
 
 
 class FlightLog:
     """Writes from a thread of its own, so a slow or full disk costs lines and never a tick.
 
+    Args:
+        arm: Each line takes the readings and the targets that it has gathered since the last.
+        about: Further entries of the heading.
+
     Attributes:
         problem: Why lines were lost, if any were.
     """
 
-    def __init__(self, path: str | Path, controller: Controller) -> None:
+    def __init__(
+        self, path: str | Path, controller: Controller, arm: CheckedDriver, about: Entry
+    ) -> None:
+        self._path, self._arm, self._speed = Path(path).expanduser(), arm, about["speed"]
         try:
-            self._file = Path(path).expanduser().open("xb", buffering=0)
+            self._file = self._path.open("xb", buffering=0)
         except OSError as error:
             raise PgArmError(f"Cannot start the flight log {path}: {error.strerror}.") from None
         self.problem: str | None = None
         self._waiting = queue.SimpleQueue[Entry | None]()
         self._writer = threading.Thread(target=self._write, name="pg_arm log", daemon=True)
         self._writer.start()
-        about = {name: controller.file.metadata[name] for name in ("joint_names", "control_hz")}
-        self.add({"format_version": FORMAT_VERSION, "policy": controller.file.digest, **about})
+        policy = {name: controller.file.metadata[name] for name in ("joint_names", "control_hz")}
+        heading = {"format_version": FORMAT_VERSION, "policy": controller.file.digest}
+        self._waiting.put(heading | policy | about)
 
-    def add(self, entry: Entry) -> None:
+    def start_clock(self) -> None:
+        self._began = time.monotonic()
+
+    def note_speed(self, speed: float) -> None:
+        self._speed = speed
+
+    def add(self, seconds: float, entry: Entry) -> None:
+        line = {"time": seconds, **entry, "speed": self._speed}
+        for name, gathered in (("readings", self._arm.readings), ("sent", self._arm.sent)):
+            taken = [gathered.popleft() for _ in range(len(gathered))]
+            line[name] = [(round(when - self._began, 6), position) for when, position in taken]
         if self._waiting.qsize() < MAX_WAITING:
-            self._waiting.put(entry)
+            self._waiting.put(line)
         else:
             self.problem = "the disk fell behind"
 
+    def discard(self) -> None:
+        """For a run that could not begin, so that its name is free for the next try."""
+        self.close()
+        self._path.unlink()
+
     def close(self) -> None:
         self._waiting.put(None)
-        self._writer.join(CLOSING_PATIENCE)
+        self._writer.join(CLOSING_TIMEOUT)
         if self._writer.is_alive():
             self.problem = "the disk fell behind"
 
     def _write(self) -> None:
         with self._file:
             while (entry := self._waiting.get()) is not None:
-                line = json.dumps(entry, default=np.ndarray.tolist, separators=(",", ":"))
+                line = json.dumps(entry, default=lambda v: v.tolist(), separators=(",", ":"))
                 try:
                     self._file.write(line.encode() + b"\n")
                 except OSError as error:
@@ -63,7 +89,10 @@ class FlightLog:
 
 
 def read_flight_log(path: str | Path) -> Iterator[Entry]:
-    """The heading, then each entry. A last line that a crash cut short is left out."""
+    """The heading, then each entry. A last line that a crash cut short is left out.
+
+    A log of version 1 is read as it is, without the keys that version 2 added.
+    """
     path = Path(path).expanduser()
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
@@ -82,12 +111,18 @@ def read_flight_log(path: str | Path) -> Iterator[Entry]:
             raise PgArmError(f"{path} is empty.")
 
 
-def flown_ticks(path: str | Path, controller: Controller) -> Iterator[Entry]:
+def steered_ticks(path: str | Path, controller: Controller) -> Iterator[Entry]:
     """The entries of the ticks at which `controller`'s file steered."""
     entries = read_flight_log(path)
     if next(entries).get("policy") != controller.file.digest:
-        raise PgArmError(f"{path} was flown with another policy than {controller.file.path}.")
-    return (entry for entry in entries if "reading" in entry)
+        raise PgArmError(f"{path} was recorded with another policy than {controller.file.path}.")
+    return (entry for entry in entries if "error_mm" in entry)
+
+
+def inputs_of(entry: Entry) -> tuple[list[float], Goal]:
+    """The joint position and the goal that the policy was given at a steered tick."""
+    goal = Goal(**{name: entry[name] for name in Goal._fields if name in entry})
+    return entry.get("assumed_position") or entry["reading"], goal
 
 
 def replay(path: str | Path, controller: Controller) -> float:
@@ -98,8 +133,10 @@ def replay(path: str | Path, controller: Controller) -> float:
     """
     controller.reset()
     difference = 0.0
-    for entry in flown_ticks(path, controller):
-        goal = {name: entry[name] for name in controller.goal_shapes}
-        command = controller.step(entry["reading"], **goal)
+    for entry in steered_ticks(path, controller):
+        if entry.get("reset"):
+            controller.reset()
+        position, goal = inputs_of(entry)
+        command = controller.step(position, *goal)
         difference = max(difference, float(np.abs(command - entry["command"]).max()))
     return difference

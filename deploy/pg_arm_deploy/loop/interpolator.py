@@ -1,42 +1,60 @@
 """Targets for a servo, between the policy's ticks."""
 
+import numpy as np
+
 from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.loop.splines import b_spline, peak_differences
+from pg_arm_deploy.loop.time_scaling import TimeScaling
 
 
 class Interpolator:
-    """Follows the commands along a quadratic B-spline, from rest at `start`.
+    """Follows the commands along a cubic B-spline, from rest at `start`.
 
-    That is their straight-line path averaged over one tick. So it keeps their position, speed
-    and acceleration limits at any rate, at the price of half a tick's delay.
-
-    Args:
-        stride: The share of a policy tick between two sends. At 1, commands pass unchanged.
+    That keeps their limits, jerk included, at any rate of sends, and runs one tick behind their
+    straight-line path. With one send a tick at full speed, commands pass unchanged instead.
     """
 
-    def __init__(self, start: Array, stride: float) -> None:
-        self._stride, self._phase = stride, 1.0
-        self._commands = 3 * [start.astype(float)]
+    def __init__(
+        self, start: Array, control_hz: float, send_hz: float, scaling: TimeScaling
+    ) -> None:
+        self._control_hz, self._send_hz, self._scaling = control_hz, send_hz, scaling
+        self._commands, self._phase = np.array(4 * [start], float), 1.0
+        self._is_smoothing = send_hz != control_hz or scaling.speed != 1
+        self._last_target, self._has_repeated = self._commands[-1], False
 
     def runs_out_within(self, sends: int) -> bool:
         """Whether the target that many after the next lies beyond the last command."""
-        return self._phase + sends * self._stride > 1 - 1e-9
+        stride = self._scaling.speed * self._control_hz / self._send_hz
+        return self._phase + sends * stride > 1 - 1e-9
+
+    @property
+    def needs_rest(self) -> bool:
+        """Whether another speed is wanted, for which the spline must take over from rest."""
+        return not self._is_smoothing and self._scaling.needs_ramp
 
     @property
     def is_at_rest(self) -> bool:
-        oldest, middle, newest = self._commands
-        passed_on = self._stride == 1 or (oldest == middle).all()
-        return bool(self.runs_out_within(0) and passed_on and (middle == newest).all())
+        """Whether the last two targets were equal, and only a new command could change that."""
+        can_move = self._is_smoothing and not (self._scaling.is_stopped or self._commands_agree)
+        return self._has_repeated and not can_move
 
     def push(self, command: Array) -> None:
-        self._commands = [*self._commands[1:], command.astype(float)]
+        self._commands = np.vstack([self._commands[1:], command])
         self._phase -= 1
+        self._is_smoothing |= self.needs_rest and self._commands_agree
 
     def target(self) -> Array:
-        (oldest, middle, newest), phase = self._commands, self._phase
-        if self._stride == 1:
-            return newest
-        return middle + ((1 - phase) ** 2 * (oldest - middle) + phase**2 * (newest - middle)) / 2
+        return b_spline(self._commands, self._phase) if self._is_smoothing else self._commands[-1]
 
-    def advance(self) -> None:
+    def advance(self, sent: Array) -> None:
         """Once a target has been taken. So lost time slows the path, and never cuts it."""
-        self._phase += self._stride
+        self._has_repeated, self._last_target = bool((sent == self._last_target).all()), sent
+        hz = self._control_hz
+        if self._is_smoothing and self._scaling.needs_ramp:
+            peaks = peak_differences(self._commands) * hz ** np.arange(1, 4)[:, None]
+            self._scaling.begin_ramp(peaks, (1 - self._phase) / hz)
+        self._phase += hz * self._scaling.advance(1 / self._send_hz)
+
+    @property
+    def _commands_agree(self) -> bool:
+        return bool((self._commands == self._commands[0]).all())

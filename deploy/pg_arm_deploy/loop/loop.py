@@ -1,34 +1,29 @@
 """The real-time loop, as its users meet it."""
 
-import signal
-import threading
+import contextlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
 
-from pg_arm_deploy.base.checks import require
-from pg_arm_deploy.base.errors import PgArmError
+from numpy.typing import ArrayLike
+
+from pg_arm_deploy.base.termination import SignalTrap
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver
-from pg_arm_deploy.loop.goal_queue import Aim, GoalQueue, Status
+from pg_arm_deploy.loop.goal_queue import GoalQueue, GoalSource, Status
 from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.report import RunReport
 from pg_arm_deploy.loop.servo_loop import ServoLoop
 
 
-class Terminated(SystemExit):
-    """SIGTERM came while a loop was running."""
-
-
 class Loop:
     """Steers an arm in the background for as long as its `with` block lasts, then brakes it.
 
-    The arm must be at rest. In the main thread, Ctrl-C and SIGTERM leave the block; further
-    signals wait until the arm has stopped.
+    The arm must be at rest. In the main thread, Ctrl-C and the signals that would end the process
+    leave the block; further signals wait until the arm has stopped.
 
     Args:
         goals: Visited in turn. Each is a point, a `Goal`, or a function of the seconds run.
+        obstacles: Those at the start, as for `set_obstacles`.
         is_done: Ends the run early; it is given the seconds run and the status.
 
     Raises:
@@ -39,44 +34,50 @@ class Loop:
         self,
         controller: Controller,
         driver: Driver,
-        *goals: Aim,
+        *goals: GoalSource,
+        obstacles: ArrayLike | None = None,
         options: LoopOptions | None = None,
         is_done: Callable[[float, Status], bool] = lambda *_: False,
     ) -> None:
-        self._goal_queue = GoalQueue(controller, goals)
-        self._setup = (controller, driver, self._goal_queue, options or LoopOptions())
-        self._is_done, self._leaving = is_done, False
-        self._handlers: dict[int, Any] = {}
+        options = options or LoopOptions()
+        self._goal_queue = GoalQueue(controller, goals, obstacles, options.dry_run)
+        self._setup = (controller, driver, self._goal_queue, options)
+        self._is_done = is_done
 
     def __enter__(self) -> "Loop":
-        self._flight = ServoLoop(*self._setup, lambda seconds: self._is_done(seconds, self.status))
-        self._watchdog = ThreadPoolExecutor(1, "pg_arm watchdog")
-        self._leaving = True  # No signal may raise before the block is there to brake.
-        if threading.current_thread() is threading.main_thread():
-            numbers = (signal.SIGINT, signal.SIGTERM)
-            self._handlers = {number: signal.signal(number, self._on_signal) for number in numbers}
-        self._report: Future[RunReport] = self._watchdog.submit(self._flight.fly)
-        self._leaving = False
+        self._servo = ServoLoop(*self._setup, lambda seconds: self._is_done(seconds, self.status))
+        self._trap = SignalTrap(lambda name: self._servo.end("interrupted", f"It received {name}."))
+        self._leaving = contextlib.ExitStack()
+        self._leaving.enter_context(self._trap.installed())
+        watchdog = self._leaving.enter_context(ThreadPoolExecutor(1, "pg_arm watchdog"))
+        self._report = watchdog.submit(self._servo.run)
+        self._trap.armed = True  # No signal may raise before the block is there to brake.
         return self
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
-        self._leaving = True
-        self._flight.end("interrupted" if kind else "finished", "The caller ended the run.")
-        self._watchdog.shutdown()
-        for number, handler in self._handlers.items():
-            signal.signal(number, handler)
+        self._trap.armed = False
+        self._servo.end("interrupted" if kind else "finished", "The caller ended the run.")
+        self._leaving.close()
 
     @property
     def status(self) -> Status:
         return self._goal_queue.status
 
-    def set_goal(self, goal: Aim) -> None:
+    def set_goal(self, goal: GoalSource) -> None:
         """From any thread, at any rate. A goal that is refused raises here, and changes nothing."""
         self._goal_queue.follow([goal])
 
-    def follow(self, waypoints: Sequence[Aim]) -> None:
+    def follow(self, waypoints: Sequence[GoalSource]) -> None:
         """Stop at each in turn. The status is `moving` until the last, or until one is blocked."""
         self._goal_queue.follow(waypoints)
+
+    def set_obstacles(self, obstacles: ArrayLike) -> None:
+        """Replace the spheres, rows of x, y, z and radius [m], and keep the goals."""
+        self._goal_queue.set_obstacles(obstacles)
+
+    def set_speed(self, speed: float) -> None:
+        """Change to this share of the speed, as quickly as the limits allow."""
+        self._servo.set_speed(speed)
 
     def wait(self, timeout: float | None = None) -> Status:
         """Until the arm is no longer `moving`, or for `timeout` seconds."""
@@ -84,70 +85,8 @@ class Loop:
 
     def stop(self) -> None:
         """From any thread: brake, and end the run."""
-        self._flight.end("interrupted", "The caller stopped the run.")
+        self._servo.end("interrupted", "The caller stopped the run.")
 
     def report(self) -> RunReport:
         """Waits for the run to end."""
         return self._report.result()
-
-    def _on_signal(self, number: int, _: object) -> None:
-        self._flight.end("interrupted", f"It received {signal.Signals(number).name}.")
-        if not self._leaving:
-            self._leaving = True
-            raise KeyboardInterrupt if number == signal.SIGINT else Terminated(128 + number)
-
-
-def run_loop(
-    controller: Controller,
-    driver: Driver,
-    *goals: Aim,
-    seconds: float | None = None,
-    options: LoopOptions | None = None,
-    beside: Callable[[Loop], None] | None = None,
-) -> RunReport:
-    """Run a `Loop` to its end, which Ctrl-C and SIGTERM bring early.
-
-    Args:
-        seconds: How long to run; by default, until the last goal is reached or one is blocked.
-        beside: Runs in a thread of its own, and may change the goals. The run waits for it.
-    """
-    require(seconds is None or seconds > 0, "seconds", seconds, "above 0")
-
-    if not goals and beside is None and hasattr(driver, "goals"):
-        delivered = iter(driver.goals())
-        goals = tuple(islice(delivered, 1))
-
-        def beside(loop: Loop) -> None:
-            for goal in delivered:
-                loop.set_goal(goal)
-
-    if not goals:
-        raise PgArmError("Give the arm a goal, with --goal, --waypoints or --stream.")
-
-    def accompany() -> None:
-        try:
-            if beside:
-                beside(loop)
-        except Exception as error:
-            failures.append(error)
-
-    def is_done(elapsed: float, status: Status) -> bool:
-        for failure in failures:
-            raise failure
-        if seconds:
-            return elapsed >= seconds
-        return companion.ident is not None and not companion.is_alive() and status.state != "moving"
-
-    failures: list[Exception] = []
-    companion = threading.Thread(target=accompany, name="pg_arm goals", daemon=True)
-    loop = Loop(controller, driver, *goals, options=options, is_done=is_done)
-    entered = False
-    try:
-        with loop:
-            entered = True
-            companion.start()
-            loop.report()
-    except (KeyboardInterrupt, Terminated):
-        if not entered:
-            raise
-    return loop.report()

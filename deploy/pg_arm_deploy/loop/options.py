@@ -1,4 +1,4 @@
-"""How a run is flown."""
+"""The choices for a run."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from pg_arm_deploy.base.checks import require
 
 MAX_SERVO_HZ = 1000
+
+
+def require_valid_speed(speed: float) -> None:
+    require(0.01 <= speed <= 1, "speed", speed, "from 0.01 to 1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,18 +25,17 @@ class LoopOptions:
     log: str | None = None
     """Record each tick in this new file."""
     max_gap: float = 0.1
-    """Stop if a joint is this far from all of its recent commands [rad]."""
+    """Stop if a joint is this far from its recent commands, or ignores 0.4 of this [rad]."""
 
     def __post_init__(self) -> None:
-        require(
-            self.speed is None or 0.01 <= self.speed <= 1, "speed", self.speed, "from 0.01 to 1"
-        )
+        if self.speed is not None:
+            require_valid_speed(self.speed)
         require(0 < self.max_gap < math.inf, "max_gap", self.max_gap, "above 0")
 
     def start_speed(self, driver: object) -> float:
         return self.speed or getattr(driver, "default_speed", None) or 1.0
 
-    def send_hz(self, control_hz: int, driver: object) -> float:
+    def send_hz(self, control_hz: int, driver: object = None) -> float:
         wanted = max(getattr(driver, "servo_hz", None) or 0, control_hz)
         hz = wanted if self.servo_hz is None else self.servo_hz
         require(control_hz <= hz <= MAX_SERVO_HZ, "servo_hz", hz, f"from {control_hz} to 1000")

@@ -8,67 +8,121 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
-from pg_arm_deploy.limiter import Limiter
+from pg_arm_deploy.drivers.following import NotFollowing
+from pg_arm_deploy.drivers.limits import rate_limits
+from pg_arm_deploy.inputs import Goal
 from pg_arm_deploy.loop.flight_log import Entry
 from pg_arm_deploy.loop.goal_queue import GoalQueue
+from pg_arm_deploy.loop.splines import retrace, straight_move
 
-REMEMBERED_TICKS = 100_000
+REMEMBERED_TICKS = 100_000  # of latency, for the report: an hour at 30 Hz
+RETRACED_SECONDS = 3  # of commands; a stall is noticed, and braked, well within that
+INSET = 2e-6  # rad; a few float32 steps, by which the file keeps inside its limits
 
 
 class PolicyStep:
-    """Making one runs a tick that is not sent, which finds bad input and warms onnxruntime up.
+    """A tick is `begin`, and then `steer` or `brake`, which set `command` and fill `entry`.
+
+    Making one runs a tick that is not sent, which finds bad input and warms onnxruntime up.
 
     Args:
-        patience: How long a tick waits for a new reading [s].
+        start: Where the arm is at rest. From just outside a limit, it is first eased in.
         dry_run: Take the arm to follow the commands, which it is not sent.
+
+    Attributes:
+        entry: What to log of this tick.
+        is_following: False once the arm has failed to follow its commands.
     """
 
     def __init__(
         self,
         controller: Controller,
-        link: CheckedDriver,
+        arm: CheckedDriver,
         goal_queue: GoalQueue,
-        patience: float,
+        start: Array,
         dry_run: bool,
     ) -> None:
-        self._controller, self._link, self._goal_queue = controller, link, goal_queue
-        self._patience, self._dry_run = patience, dry_run
-        self._limiter = Limiter.of(controller.limits, controller.control_hz)
+        self._controller, self._arm, self._goal_queue = controller, arm, goal_queue
+        self._dry_run, hz = dry_run, controller.control_hz
+        self._max_differences = rate_limits(controller) / hz ** np.arange(1, 4)[:, None]
         self.ticks = self.vetoes = 0
-        self.is_braking = False
-        self.latencies: deque[float] = deque(maxlen=REMEMBERED_TICKS)
-        self._start = link.read()
-        controller.reset()
-        controller.step(self._start, *goal_queue.goal(0.0))
-        controller.reset()
-        self.command = self._limiter.within_range(float32(self._start))
-        self._step = np.zeros_like(self.command)
+        self.latencies = deque[float](maxlen=REMEMBERED_TICKS)
+        self.entry: Entry = {}
+        self.command, self.is_following = start, True
+        self._is_steering = self._is_braking = self._has_retraced = False
+        self._commands = deque([start], maxlen=RETRACED_SECONDS * hz)
+        self._planned = deque[Array]()
 
-    def steer(self, seconds: float) -> Entry:
-        """Work out `command`; return what to log of the tick."""
-        began = time.perf_counter()
-        reading = self._link.read(self._patience)
-        if not self.ticks:  # The feed begins there too.
-            reading = self._start
-        elif self._dry_run:
-            reading = self.command
-        goal = self._goal_queue.goal(seconds)
-        self._take(self._controller.step(reading, *goal))
-        self.latencies.append(time.perf_counter() - began)
-        self._goal_queue.judge()
+        limits = controller.limits
+        inside = float32(np.clip(start, limits.lower + INSET, limits.upper - INSET))
+        if np.abs(inside - start).max() > INSET:
+            self._planned.extend(straight_move(start, inside, self._max_differences))
+        else:
+            self.command = inside
+        controller.reset()
+        controller.step(inside, *goal_queue.goal(0.0))
+
+    @property
+    def has_braked(self) -> bool:
+        """Whether every further command of `brake` would be the same."""
+        return self._is_braking and not self._planned and (self.is_following or self._has_retraced)
+
+    def read(self, timeout: float) -> Array:
+        """Between ticks too, to notice a fault."""
+        try:
+            return self._arm.read(timeout)
+        except NotFollowing:
+            self.is_following = False
+            raise
+
+    def begin(self, timeout: float) -> None:
+        self.entry, self._began = {}, time.perf_counter()
+        self.entry["reading"] = self.read(timeout)
+
+    def steer(self, seconds: float) -> Goal | None:
+        """Returns the goal that was steered for, unless a planned move had to finish first."""
+        self._is_braking = False
+        if self._planned:
+            self._take(self._planned.popleft(), "moving")
+            return None
+        position, goal = self.entry["reading"], self._goal_queue.goal(seconds)
+        if not self._is_steering or self._dry_run:
+            # The file's commands begin at the first position that it is given.
+            position = self.entry["assumed_position"] = self.command
+        if not self._is_steering:
+            self._controller.reset()
+            self.entry["reset"] = True
+        self._take(self._controller.step(position, *goal), "moving")
+        self._is_steering = True
+        self.latencies.append(time.perf_counter() - self._began)
+        self._goal_queue.update_status(position, goal)
         vetoed, status = bool(self._controller.signals.vetoed[0]), self._goal_queue.status
         self.ticks, self.vetoes = self.ticks + 1, self.vetoes + vetoed
-        given = {name: value for name, value in goal._asdict().items() if value is not None}
-        found = {"state": status.state, "error_mm": status.error_mm, "vetoed": vetoed}
-        return {"reading": reading, **given, "command": self.command, **found}
+        self.entry |= {name: value for name, value in goal._asdict().items() if value is not None}
+        self.entry |= {"state": status.state, "error_mm": status.error_mm, "vetoed": vetoed}
+        return goal
 
-    def brake(self) -> Entry:
-        """Along the path that the guard has cleared. It needs no reading."""
-        self.is_braking = True
-        self._take(self._limiter.braked(self.command, self._step))
-        return {"command": self.command, "state": "stopped"}
+    def brake(self, state: str) -> None:
+        """Along the path that the guard has cleared, which needs no reading.
 
-    def _take(self, command: Array) -> None:
-        self.command, self._step = command, command - self.command
-        if not self._dry_run:
-            self._link.expect(command)
+        Then a target that the arm has not followed is taken back to it, so it cannot lunge.
+        """
+        self._is_braking = True
+        if self._is_steering:
+            self._is_steering = False
+            self._planned.extend(self._controller.braking_path()[:, 0])
+        elif not (self._planned or self.has_braked):
+            assert self._arm.monitor and self._arm.position is not None
+            way_back = (
+                np.array(self._commands, float),
+                self._arm.position,
+                self._arm.monitor.stuck,
+            )
+            self._planned.extend(retrace(*way_back, self._max_differences))
+            self._has_retraced = True
+        self._take(self._planned.popleft() if self._planned else self.command, state)
+
+    def _take(self, command: Array, state: str) -> None:
+        self.command = command
+        self._commands.append(command)
+        self.entry |= {"command": command, "state": state}

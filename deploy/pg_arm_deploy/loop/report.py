@@ -22,6 +22,9 @@ class RunReport:
         latency_ms: From asking for a reading to having its target.
         jitter_ms: How late the loop woke for a send.
         log_problem: Why the flight log is not whole, if it is not.
+        dry_run: Whether nothing was sent, so that the status and the error are only predicted.
+        target_gap: If the arm stopped following, how far a joint's last target was left from its
+            last reading [rad or m].
     """
 
     ending: Ending
@@ -37,12 +40,14 @@ class RunReport:
     jitter_ms: dict[str, float]
     missed_deadlines: int
     log_problem: str | None
+    dry_run: bool = False
+    target_gap: float | None = None
 
     def in_words(self) -> str:
         error = "unknown" if self.final_error_mm is None else f"{self.final_error_mm:.3f} mm"
         return (
             f"{self.ending.capitalize()} after {self.ticks} ticks, {self.seconds:.2f} s; "
-            f"the arm {'is holding still' if self.at_rest else 'could not be braked'}.\n"
+            f"{self._arm_in_words()}.\n"
             f"  status            {self.status}. {self.reason}\n"
             f"  final error       {error}\n"
             f"  guard's vetoes    {self.vetoes}\n"
@@ -50,6 +55,17 @@ class RunReport:
             f"  jitter [ms]       {percentiles_in_words(self.jitter_ms)}\n"
             f"  missed deadlines  {self.missed_deadlines}"
         ) + (f"\n  the flight log is not whole: {self.log_problem}" if self.log_problem else "")
+
+    def _arm_in_words(self) -> str:
+        if self.dry_run:
+            return "this was a dry run, so the arm has not moved"
+        if not self.at_rest:
+            return "the arm could not be braked"
+        if self.target_gap is not None:
+            return (
+                f"the arm did not follow, and its target is {self.target_gap:.3f} from its reading"
+            )
+        return "its commands were brought to rest" if self.cause else "the arm is holding still"
 
 
 def milliseconds(seconds: Collection[float]) -> dict[str, float]:

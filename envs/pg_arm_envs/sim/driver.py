@@ -18,7 +18,7 @@ class SimulatedDriver:
 
     Attributes:
         obstacles: Spheres in its way, rows of x, y, z and radius [m].
-        collided: Whether the arm has touched anything so far.
+        collided: Whether the arm has touched anything so far. Its readings then say so.
     """
 
     def __init__(
@@ -37,7 +37,12 @@ class SimulatedDriver:
         self._plant.forget_contacts()
 
     def read(self) -> Reading:
-        return Reading(self._plant.reading[0].copy(), time.monotonic())
+        fault = "The simulated arm collided." if self.collided else None
+        return Reading(self._plant.reading[0].copy(), time.monotonic(), fault)
+
+    def show_obstacles(self, spheres: ArrayLike | None) -> None:
+        if spheres is not None:
+            self.obstacles = spheres
 
     def send(self, target: Array) -> None:
         spheres = np.array(self.obstacles, float).reshape(1, -1, 4)

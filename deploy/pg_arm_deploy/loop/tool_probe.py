@@ -1,0 +1,40 @@
+"""Asking a policy's own kinematics where the tool is, without disturbing the run."""
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.inputs import Goal
+from pg_arm_deploy.signals import Signals
+
+REACH_SAMPLES = 128  # Random configurations; the farthest is within a tenth of the full reach.
+
+
+class ToolProbe:
+    """A file's first tick has no estimate yet, so its signals are those of the reading alone.
+
+    Attributes:
+        origin: A goal that the policy takes, at the root frame's origin.
+    """
+
+    def __init__(self, controller: Controller) -> None:
+        self._controller, self._limits = Controller(controller.file), controller.limits
+        takes = controller.goal_shapes
+        self.origin = Goal(
+            np.zeros(3),
+            (0, 0, 0, 1) if "goal_orientation" in takes else None,
+            () if "obstacles" in takes else None,
+        )
+
+    def signals(self, joint_position: Array, goal: Goal) -> Signals:
+        self._controller.reset()
+        self._controller.step(
+            np.clip(joint_position, self._limits.lower, self._limits.upper), *goal
+        )
+        return self._controller.signals
+
+    def reach(self) -> float:
+        """About how far the tool gets from the root frame's origin [m]."""
+        lower, upper = self._limits.lower, self._limits.upper
+        positions = np.random.default_rng(0).uniform(lower, upper, (REACH_SAMPLES, len(lower)))
+        return float(self.signals(positions, self.origin).error.max())

@@ -1,0 +1,70 @@
+"""Waypoints as people save them: read rightly, or refused."""
+
+from pathlib import Path
+
+import pytest
+
+from pg_arm_deploy import PgArmError
+from pg_arm_deploy.cli.waypoints import parsed_goals, read_waypoints
+
+
+def read(text):
+    Path("a.csv").write_bytes(text.encode())
+    return read_waypoints("a.csv")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "z;y;x;note\n0,3;0,2;0,1;a\n;;\n-1;0;0,1;",
+        "0.1 0.2  0.3\n1e-1\t0\t-1",
+        '\ufeffx,y,z\r\n"0.1", 0.2,0.3 # a\r\n\r\n.1,0,-1\r\n',
+        "name\tx\ty\tz\tnote\nPoint 1\t0.1\t0.2\t0.3\t\nPoint 2\t0.1\t0\t-1\tlast one",
+        "name\tx\ty\tz\n\t0.1\t0.2\t0.3\n7\t0.1\t0\t-1",
+        ',X [m],Y (m),Z [m],note\n0,0.1,0.2,0.3,"a; b"\n1,0.1,0,-1,',
+        "# two points\n#no space\n0.1,\t0.2,\t0.3,,,,\n0.1,0,-1",
+    ],
+)
+def test_tables_are_read_by_their_heading(text):
+    assert [goal[:2] for goal in read(text)] == [([0.1, 0.2, 0.3], None), ([0.1, 0, -1], None)]
+
+
+def test_a_commented_heading_counts():
+    (goal,) = read("# x y z qw qx qy qz\n0.1, 0.2, 0.3, 1, 0, 0, 0")
+    assert goal.goal_orientation == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,1 0,2 0,3", "With no heading"),
+        ("#DIV/0!,1,2", "x needs a number"),
+        ("1 2", "With no heading"),
+        (",0.1,0.2,0.3", "With no heading"),
+        ("\t0.1\t0.2", "x needs a number"),
+        ("x,y,z,x,y,z,w\n1,2,3,0,0,0,1", "'x' is there twice"),
+        ("x,y,z,roll,pitch,yaw\n1,2,3,0,0,0", "no column 'roll'"),
+        ("x [cm],y [cm],z [cm]\n1,2,3", r"no column 'x \[cm\]'"),
+        ("# px py pz qw qx qy qz\n1 2 3 1 0 0 0", "no column 'px'"),
+        ("name x y z note\nPoint 1 0.1 0.2 0.3", "Use commas"),
+        ("name,x,y,z,id\n0.1,0.2,0.3,4", "4 cells, and the heading has 5"),
+        ("x,y,z\n0,1,0,2,0,3", "6 cells"),
+        ("x,y,z,qx,qy,qz,qw\n1,2,3,0,0,,1", "qz needs a number"),
+    ],
+)
+def test_an_ambiguous_table_is_refused(text, cause):
+    with pytest.raises(PgArmError, match=rf"Line \d of a\.csv.*{cause}"):
+        read(text)
+
+
+def test_a_stream_that_ends_in_mid_line_is_refused():
+    goals = parsed_goals(["0.1 0.2 0.35\n", "0.1 0.2 0."], "standard input")
+    assert next(goals).goal_position == [0.1, 0.2, 0.35]
+    with pytest.raises(PgArmError, match="cut short"):
+        next(goals)
+
+
+def test_centimetres_are_refused_before_anything_moves(cli, released):
+    Path("a.csv").write_text("0.2,0.1,0.2\n20,10,20\n")
+    status, output, errors = cli("run", released.file.path, "--waypoints", "a.csv")
+    assert (status, output) == (1, "") and "20 10 20 is 30 m from the origin" in errors
