@@ -9,6 +9,7 @@ from typing import Any
 
 import msgspec
 
+from pg_arm.extensions import renamed
 from pg_arm.settings import TrainSettings
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.base.checks import require_one_of
@@ -47,7 +48,16 @@ def settings_toml(settings: TrainSettings) -> bytes:
     return msgspec.toml.encode({"format_version": FORMAT_VERSION} | as_table(settings))
 
 
-def as_table(settings: object) -> dict[str, Any]:
+def flattened(table: dict[str, Any], section: str = "") -> dict[str, Any]:
+    """Each value by its dotted name."""
+    flat: dict[str, Any] = {}
+    for name, value in table.items():
+        is_section = isinstance(value, dict)
+        flat |= flattened(value, f"{section}{name}.") if is_section else {section + name: value}
+    return flat
+
+
+def as_table(settings: TrainSettings) -> dict[str, Any]:
     """Nested dictionaries without the unset values, as TOML has no null."""
 
     def pruned(table: dict[str, Any]) -> dict[str, Any]:
@@ -57,7 +67,7 @@ def as_table(settings: object) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
-    return pruned(msgspec.json.decode(msgspec.json.encode(settings, enc_hook=plain)))
+    return pruned(msgspec.json.decode(msgspec.json.encode(renamed(settings), enc_hook=plain)))
 
 
 def _named_as_fields(value: Any, annotation: Any, section: str) -> Any:

@@ -1,13 +1,19 @@
 """The settings of a training run: the same for Python, for flags and for a TOML file."""
 
 import math
+import os
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_envs import tasks
 from pg_arm_envs.settings import EnvSettings
+
+if TYPE_CHECKING:
+    NameOrClass = str | type[Any]
+else:
+    NameOrClass = str  # Flags and TOML hold only names.
 
 BUDGET_SHARES = {"quick": 0.14, "standard": 1.0, "thorough": 20.0}
 Returns = Literal["whole", "to-go"]
@@ -95,16 +101,18 @@ class Tuning:
 class TrainSettings(RobotSettings):
     """A training run."""
 
-    task: str = "reach"
-    """reach, pose, axis, track or obstacles."""
+    task: NameOrClass = "reach"
+    """reach, pose, axis, track, obstacles, or your own as module:Class."""
     env: str | None = None
     """A Gymnasium id to train on, in place of an arm."""
-    algo: str = "ppo"
-    """reinforce, qac, a2c, ppo, ddpg, td3, sac or dqn."""
+    algo: NameOrClass = "ppo"
+    """reinforce, qac, a2c, ppo, ddpg, td3, sac, dqn, or your own as module:Class."""
     budget: Literal["quick", "standard", "thorough"] = "standard"
     """14% of the method's standard number of steps, all of it, or twenty times as many."""
     steps: int | None = None
     """The number of environment steps, in place of a budget."""
+    init: str | None = None
+    """Start from the weights of this run. On the command line, its settings are the defaults."""
     seed: int = 0
     workers: int = 2
     """Cores to use. It changes the speed, and never the result."""
@@ -117,7 +125,9 @@ class TrainSettings(RobotSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_one_of("task", self.task, tasks.names())
+        object.__setattr__(self, "init", self.init and os.fspath(self.init))
+        if isinstance(self.task, str) and ":" not in self.task:
+            require_one_of("task", self.task, [*tasks.names(), "module:Class"])
         require_one_of("budget", self.budget, BUDGET_SHARES)
         require((self.steps or 0) >= 0, "steps", self.steps, "0 or more")
         require(0 <= self.seed < 2**63, "seed", self.seed, "from 0 to 2⁶³ - 1")

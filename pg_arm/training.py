@@ -9,13 +9,15 @@ from pathlib import Path
 
 from pg_arm.config import settings_toml
 from pg_arm.exporting.export import export
+from pg_arm.extensions import imported, short_name
 from pg_arm.learning import distributed
 from pg_arm.learning.method import choose_method
 from pg_arm.runs.curve import draw_learning_curve
-from pg_arm.runs.folder import RunFolder, choose_folder, settled_settings
+from pg_arm.runs.folder import RunFolder, earlier_folders, new_folder, settled_settings
 from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.runs.stored_arm import read_arm, store_arm
+from pg_arm.runs.warm_start import fitted_to_source, require_same_joints
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.arm import ArmVecEnv
 from pg_arm.vec_env.gym import GymVecEnv, MakeEnv, env_maker
@@ -58,16 +60,18 @@ def train(
         make_env: Makes the environment that `settings.env` names, if that is not registered.
         quiet: Show neither the progress bar nor what was assumed about the arm.
     """
-    settings = settings or TrainSettings()
+    settings = imported(settings or TrainSettings())
     if make_env and not settings.env:
         raise PgArmError("make_env needs a name for its environment in settings.env.")
     with distributed.joined(), contextlib.ExitStack() as stack:
         leads = distributed.rank() == 0
         settings, folder, arm = distributed.broadcast(partial(_prepared, settings, resume, quiet))
+        if leads and not settings.out:
+            stack.callback(folder.remove_if_unused)
         method = choose_method(settings).per_rank()
         stack.enter_context(repeatable(settings.seed))
         env = stack.enter_context(contextlib.closing(make_vec_env(settings, arm, make_env)))
-        runner = Runner(method, env, folder, settings.seed)
+        runner = Runner(method, env, folder, settings.seed, settings.init)
         if leads:  # Only now, with every input accepted, is anything written.
             stack.enter_context(folder.locked())
             _record(settings, folder, arm, resume)
@@ -102,22 +106,29 @@ def make_vec_env(
 def _prepared(
     settings: TrainSettings, resume: bool, quiet: bool
 ) -> tuple[TrainSettings, RunFolder, Arm | None]:
-    folder = choose_folder(settings, partial(_began, settings) if resume else None)
-    settings = settled_settings(settings, folder, resume)
+    folder = RunFolder.at(settings.out) if settings.out else None
+    if settings.init and not (folder and folder.checkpoint.exists()):
+        settings = fitted_to_source(settings, settings.init)
+    if resume and not folder:
+        folder = next(filter(partial(_began, settings), earlier_folders(settings)), None)
+    if folder:
+        settings = settled_settings(settings, folder, resume)
     if settings.env:
         arm = None
-    elif folder.arm.exists() or folder.checkpoint.exists():
+    elif folder and (folder.arm.exists() or folder.checkpoint.exists()):
         arm = read_arm(folder.arm)
     else:
         arm = load_arm(settings)
+        if settings.init:
+            require_same_joints(arm, settings.init)
         for note in () if quiet else arm.notes:
             print(f"note: {note}", file=sys.stderr)
-    return _spelled_out(settings, arm), folder, arm
+    return _spelled_out(settings, arm), folder or new_folder(settings), arm
 
 
 def _began(settings: TrainSettings, folder: RunFolder) -> bool:
     """Whether these settings, defaults and all, began the run in `folder`."""
-    if folder.differences(settings):
+    if folder.differences(settings) or settings.init != folder.stored_settings().init:
         return False
     if folder.is_format_1():  # Its method had other defaults, so only what is given can count.
         return True
@@ -142,8 +153,10 @@ def _record(settings: TrainSettings, folder: RunFolder, arm: Arm | None, resume:
 def _finish(settings: TrainSettings, runner: Runner, folder: RunFolder, arm: Arm | None) -> None:
     subject = arm.description.name if arm else settings.env
     try:
-        draw_learning_curve(runner.log.rows, f"{settings.algo} on {subject}", folder.curve)
-        export(folder.path)
+        draw_learning_curve(
+            runner.log.rows, f"{short_name(settings.algo)} on {subject}", folder.curve
+        )
+        export(folder.path, task=settings.task, algo=settings.algo)
     except Exception as error:
         raise PgArmError(
             f"Training is complete and saved, but exporting failed: {error}\n"

@@ -61,7 +61,7 @@ class Counter(gymnasium.Env):
 
 
 class Share:
-    """A member of a crew."""
+    """A member of a worker pool."""
 
     def __init__(self, number):
         self.number = number

@@ -1,6 +1,12 @@
 """The Gymnasium environments: two thin faces of one batch of episodes."""
 
+import contextlib
+import copy
 import dataclasses
+import sys
+from collections.abc import Iterable, Sequence
+from functools import partial
+from types import FrameType
 from typing import Any, ClassVar
 
 import gymnasium
@@ -16,10 +22,12 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal, checked_goal
 from pg_arm_envs.build.load import load_arm, load_visuals
 from pg_arm_envs.control.law import OBSERVATION_BOUND
+from pg_arm_envs.env.sampler import joined, rows_of
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.tasks.protocol import EpisodeSpecs
 from pg_arm_envs.view.env_view import EnvView
 
 RENDER_MODES = ["rgb_array", "human"]
@@ -47,20 +55,42 @@ class _Episodic:
         settings, given = EnvSettings(**of_env), of_robot.get("robot")
         robot = None if isinstance(given, Arm) else RobotSettings(**of_robot)
         self.arm: Arm = load_arm(robot) if robot else of_robot["robot"]
-        self.episodes = ShardedEnv(self.arm, self.task, settings, count, workers)
-        self.observation_parts = self.episodes.local.observation_parts
-        self.render_mode = render_mode
+        self._robot, self._made_from = robot, (self.arm, self.task, settings, count, workers)
+        self.render_mode, self._has_reset = render_mode, False
         self.metadata = self.metadata | {"render_fps": settings.control_hz}
-        self._view = EnvView(self.episodes, render_mode, lambda: load_visuals(self.arm, robot))
+        self._connect()
+        self.observation_parts = self.episodes.local.observation_parts
+
+    def _connect(self) -> None:
+        self.episodes = ShardedEnv(*self._made_from)
+        visuals = partial(load_visuals, self.arm, self._robot)
+        self._view = EnvView(self.episodes, self.render_mode, visuals)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy gets a simulator of its own, and goes on exactly as the original does."""
+        self.episodes.forget_contacts()
+        return vars(self) | {"episodes": self.episodes.snapshot(), "_view": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._connect()
+        self.episodes.restore(state["episodes"])
+
+    def _require_reset(self) -> None:
+        if not self._has_reset:
+            raise gymnasium.error.ResetNeeded("Reset every environment first.")
 
     def _spaces(self) -> tuple[Box, Box]:
         size = self.episodes.local.observation_size
         return Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,)), Box(-1, 1, self.arm.home.shape)
 
-    def _begin(
-        self, rng: np.random.Generator, options: dict[str, Any] | None
-    ) -> tuple[Array, Array]:
-        """Reset every arm. `options` may fix the `start`, and any of OPTIONS."""
+    def _begin(self, fixed: EpisodeSpecs, rng: np.random.Generator) -> tuple[Array, Array]:
+        self._view.clear()
+        begun, self._has_reset = self.episodes.begin(fixed, rng), True
+        return begun
+
+    def _fixed(self, options: dict[str, Any] | None) -> EpisodeSpecs:
+        """What a reset's `options` fix of each episode: the `start`, and any of OPTIONS."""
         local, count, options = self.episodes.local, self.episodes.count, options or {}
         for name in options:
             require_one_of("A reset option", name, ("start", *OPTIONS))
@@ -76,8 +106,7 @@ class _Episodic:
             stand_ins = {name: np.ones(shape) for name, shape in shapes.items()}
             inputs = checked_goal(Goal(**stand_ins | given), shapes, self.task, count)
             fixed |= {name: inputs[name] for name in given}
-        self._view.clear()
-        return self.episodes.begin(fixed, rng)
+        return fixed
 
     def _release(self) -> None:
         self.episodes.close()
@@ -90,6 +119,9 @@ class ArmEnv(_Episodic, gymnasium.Env[Array, Array]):
     metadata: ClassVar = {"render_modes": RENDER_MODES, "render_fps": 30}  # type: ignore[misc]
 
     def __init__(self, render_mode: str | None = None, **keywords: Any) -> None:
+        hz = keywords.get("control_hz", EnvSettings.control_hz)
+        seconds = _time_limit_asked_of_make(sys._getframe(1)) / hz
+        keywords.setdefault("episode_seconds", max(seconds, EnvSettings.episode_seconds))
         self._open(1, 1, render_mode, **keywords)
         self.observation_space, self.action_space = self._spaces()
 
@@ -97,11 +129,12 @@ class ArmEnv(_Episodic, gymnasium.Env[Array, Array]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
         super().reset(seed=seed)
-        observation, error = self._begin(self.np_random, options)
+        observation, error = self._begin(self._fixed(options), self.np_random)
         self._view.follow()
         return observation[0], {"error": float(error[0])}
 
     def step(self, action: Array) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        self._require_reset()
         observation, reward, terminated, truncated, info = self.episodes.step(
             np.asarray(action)[None], self.np_random
         )
@@ -151,18 +184,42 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
         self._ended = np.zeros(num_envs, bool)
 
     def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Array, dict[str, Any]]:
-        super().reset(seed=seed)
-        observation, error = self._begin(self.np_random, options)
-        self._ended[:] = False
+        """With a list of seeds, each arm gets the start and goal that `ArmEnv` draws from its seed.
+
+        The option `reset_mask`, an array of bools, resets only those arms.
+        """
+        options, seeds = dict(options or {}), None
+        if isinstance(seed, Iterable):
+            seeds = [None if each is None else int(each) for each in seed]
+            require(
+                len(seeds) == self.num_envs, "The number of seeds", len(seeds), str(self.num_envs)
+            )
+            if given := [each for each in seeds if each is not None]:
+                self.np_random = np.random.default_rng(given)
+        else:
+            super().reset(seed=seed)
+        if (mask := options.pop("reset_mask", None)) is not None:
+            require(not options, "With reset_mask, the other options", options, "left out")
+            return self._reset_some(np.asarray(mask))
+        fixed = self._fixed(options)
+        if seeds:
+            fixed = self._drawn_by_seed(seeds, fixed)
+        observation, error = self._begin(fixed, self.np_random)
+        self._latest, self._ended[:] = observation.copy(), False
         self._view.follow()
         return observation, _masked({"error": error}, ~self._ended)
 
     def step(self, actions: Array) -> tuple[Array, Array, Array, Array, dict[str, Any]]:
+        self._require_reset()
         next_step = self._mode is AutoresetMode.NEXT_STEP
         step = self._step_resetting_later if next_step else self._step_resetting_at_once
         observation, reward, terminated, truncated, info = step(np.asarray(actions))
+        self._latest = observation.copy()
         self._view.follow()
         return observation, reward, terminated, truncated, info
 
@@ -173,6 +230,25 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
 
     def close_extras(self, **_: Any) -> None:
         self._release()
+
+    def _reset_some(self, mask: Array) -> tuple[Array, dict[str, Any]]:
+        holds = mask.dtype == bool and mask.shape == (self.num_envs,)
+        require(holds, "reset_mask", mask, f"an array of {self.num_envs} bools")
+        if mask.all():
+            return self.reset()
+        self._require_reset()
+        self._latest[mask] = self.episodes.reset(np.flatnonzero(mask), self.np_random)
+        self._ended[mask] = False
+        return self._latest.copy(), {}
+
+    def _drawn_by_seed(self, seeds: list[int | None], fixed: EpisodeSpecs) -> EpisodeSpecs:
+        specs = []
+        with contextlib.closing(ShardedEnv(*self._made_from[:3], count=1)) as single:
+            for row, seed in enumerate(seeds):
+                rng = self.np_random if seed is None else np.random.default_rng(seed)
+                single.begin(rows_of(fixed, slice(row, row + 1)), rng)
+                specs.append(copy.deepcopy(single.glimpse(0)[1]))
+        return joined(*specs)
 
     def _step_resetting_later(self, actions: Array) -> StepResult:
         observation, *paid_and_ends, figures = self.episodes.step(actions, self.np_random)
@@ -185,14 +261,26 @@ class ArmVectorEnv(_Episodic, VectorEnv[Array, Array, Array]):
         return StepResult(observation, reward, terminated, truncated, info)
 
     def _step_resetting_at_once(self, actions: Array) -> StepResult:
-        outcome, onward = self.episodes.advance(actions, self.np_random)
-        info = _masked(outcome.info, np.ones(self.num_envs, bool))
-        if (ended := outcome.terminated | outcome.truncated).any():
+        result, onward = self.episodes.advance(actions, self.np_random)
+        info = _masked(result.info, np.ones(self.num_envs, bool))
+        if (ended := result.terminated | result.truncated).any():
             final = np.full(self.num_envs, None)
             for row in np.flatnonzero(ended):
-                final[row] = outcome.observation[row]
-            info |= _masked({"final_obs": final, "final_info": _masked(outcome.info, ended)}, ended)
-        return outcome._replace(observation=onward, info=info)
+                final[row] = result.observation[row]
+            info |= _masked({"final_obs": final, "final_info": _masked(result.info, ended)}, ended)
+        return result._replace(observation=onward, info=info)
+
+
+def _time_limit_asked_of_make(caller: FrameType) -> int:
+    """The `max_episode_steps` of `gymnasium.make`, if that is the caller; else 0.
+
+    `make` hands the number to its TimeLimit wrapper alone, which cannot lengthen an episode. And
+    registering a limit, as most environments do, would cut `episode_seconds` short instead.
+    """
+    if caller.f_code is not gymnasium.make.__code__:
+        return 0
+    spec = caller.f_locals.get("env_spec")
+    return caller.f_locals["max_episode_steps"] or getattr(spec, "max_episode_steps", 0) or 0
 
 
 def _masked(info: dict[str, Any], present: Array) -> dict[str, Any]:

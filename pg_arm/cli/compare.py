@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm.cli.flags import peek
+from pg_arm.cli.flags import find_own_modules, peek
 from pg_arm.settings import TrainSettings
-from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
+from pg_arm_deploy.cli.flags import narrowed, parse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class Compare(TrainSettings):
 
     algo: tyro.conf.Suppress[str] = "ppo"
     algos: tuple[str, ...] = ()
-    """By default, every method that can learn the problem's actions."""
+    """By default, every method that can learn the actions. Name your own as module:Class."""
     seeds: int = 3
     out: str = "comparison"
     """The folder for the runs, the table and the plots."""
@@ -32,8 +32,8 @@ def main(program: str, arguments: Sequence[str]) -> int:
     if config := peek(arguments, "--config"):
         base = pg_arm.load_settings(config, base)
     flags = parse(program, Compare, arguments, Compare(**vars(base)))
-    find_local_modules(flags.env)
     algos = [name for word in flags.algos for name in word.split(",") if name]
+    find_own_modules(flags, *algos)
     done = pg_arm.compare(
         algos, flags.seeds, flags.out, narrowed(flags, TrainSettings), resume=flags.resume
     )

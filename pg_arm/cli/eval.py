@@ -35,6 +35,8 @@ class Eval(ArmCheck, EvalSettings):
     max_error_mm: float | None = None
     """Likewise, if the final error's 95th percentile is above this."""
     workers: int = 2
+    task: str | None = None
+    """The policy's task as module:Class, if it is your own."""
     env_module: str | None = None
     """A module to import first, which registers the policy's Gymnasium environment."""
     json: bool = False
@@ -53,8 +55,11 @@ def main(program: str, arguments: Sequence[str]) -> int:
             importlib.import_module(flags.env_module)
         except ImportError as error:
             raise PgArmError(f"Cannot import {flags.env_module}: {error}.") from None
+    find_local_modules(flags.task)
     options = {"workers": flags.workers, "robot": flags.expected(), "report": flags.report}
-    score = pg_arm.evaluate(flags.policy, **options, **vars(narrowed(flags, EvalSettings)))  # type: ignore[arg-type]
+    score = pg_arm.evaluate(
+        flags.policy, task=flags.task, **options, **vars(narrowed(flags, EvalSettings))
+    )  # type: ignore[arg-type]
     print(json.dumps(dataclasses.asdict(score)) if flags.json else score.in_words())
     shortfalls = score.shortfalls(**given) if given else []
     for shortfall in shortfalls:

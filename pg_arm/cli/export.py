@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import tyro
 
 import pg_arm
-from pg_arm_deploy.cli.flags import parse
+from pg_arm_deploy.cli.flags import find_local_modules, parse
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,17 @@ class Export:
     """A run's folder."""
     out: str | None = None
     """The file to write; by default policy.onnx in that folder."""
+    overwrite: bool = False
+    """Replace that file even if it holds another policy."""
+    task: str | None = None
+    """The run's task as module:Class, if it is your own."""
+    algo: str | None = None
+    """Likewise, its method."""
 
 
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Export, arguments)
-    print(f"Wrote {pg_arm.export(flags.run, flags.out)}.")
+    for name in (flags.task, flags.algo):
+        find_local_modules(name)
+    print(f"Wrote {pg_arm.export(**vars(flags))}.")
     return 0

@@ -5,7 +5,9 @@ import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from pg_arm.settings import TrainSettings
 from pg_arm_assets.robot_settings import RobotSettings
+from pg_arm_deploy.cli.flags import find_local_modules
 
 
 def peek(arguments: Sequence[str], flag: str) -> str | None:
@@ -14,6 +16,12 @@ def peek(arguments: Sequence[str], flag: str) -> str | None:
     parser.add_argument(flag, dest="value")
     value: str | None = parser.parse_known_args(arguments)[0].value
     return value
+
+
+def find_own_modules(settings: TrainSettings, *more: str) -> None:
+    """Let each module that the settings name lie in the working folder."""
+    for name in (settings.task, settings.algo, settings.env, *settings.sim.extra_rewards, *more):
+        find_local_modules(str(name))
 
 
 @dataclass(frozen=True, kw_only=True)

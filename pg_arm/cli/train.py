@@ -1,5 +1,6 @@
 """pg-arm train"""
 
+import dataclasses
 import os
 import shlex
 import shutil
@@ -10,9 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pg_arm
-from pg_arm.cli.flags import peek
+from pg_arm.cli.flags import find_own_modules, peek
+from pg_arm.extensions import all_named_again, is_importing, without_imports
+from pg_arm.runs.folder import RunFolder
+from pg_arm.runs.warm_start import source_defaults
 from pg_arm.settings import TrainSettings
-from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
+from pg_arm_deploy.cli.flags import narrowed, parse
 
 SCORED_EPISODES, SCORED_GYM_EPISODES = 128, 20
 
@@ -28,15 +32,15 @@ class Train(TrainSettings):
 
 
 def main(program: str, arguments: Sequence[str]) -> int:
-    began, base = time.monotonic(), TrainSettings()
-    out, config = peek(arguments, "--out"), peek(arguments, "--config")
-    if "--resume" in arguments and out and (stored := Path(out, "settings.toml")).is_file():
-        base = pg_arm.load_settings(stored)
-    if config:
+    began = time.monotonic()
+    stored = _stored_defaults(arguments)
+    base = without_imports(stored)
+    if config := peek(arguments, "--config"):
         base = pg_arm.load_settings(config, base)
     flags = parse(program, Train, arguments, Train(**vars(base)))
     settings = narrowed(flags, TrainSettings)
-    find_local_modules(settings.env)
+    all_named_again(stored, settings)
+    find_own_modules(settings)
 
     trained = pg_arm.train(settings, resume=flags.resume)
     if not trained.wrote:
@@ -46,10 +50,22 @@ def main(program: str, arguments: Sequence[str]) -> int:
     print(f"Wrote {trained.policy}, {time.monotonic() - began:.0f} s after the start.")
     print(f"The learning curve is {trained.folder / 'learning_curve.png'}.", flush=True)
     episodes = SCORED_GYM_EPISODES if settings.env else SCORED_EPISODES
-    print(pg_arm.evaluate(trained.policy, episodes, workers=settings.workers).in_words())
+    task = settings.task if is_importing(settings.task) else None
+    print(pg_arm.evaluate(trained.policy, episodes, workers=settings.workers, task=task).in_words())
     if not settings.env:
-        print(f"Watch it: {shlex.quote(_program())} play {folder}")
+        again = f" --task {task}" if task else ""
+        print(f"Watch it: {shlex.quote(_program())} play {folder}{again}")
     return 0
+
+
+def _stored_defaults(arguments: Sequence[str]) -> TrainSettings:
+    """The settings of the run to resume, or else of the one to start from, if there is either."""
+    config = peek(arguments, "--config")
+    given = pg_arm.load_settings(config) if config else TrainSettings()
+    out, init = peek(arguments, "--out") or given.out, peek(arguments, "--init") or given.init
+    if "--resume" in arguments and out and (folder := RunFolder.at(out)).settings.is_file():
+        return dataclasses.replace(folder.stored_settings(), init=None)
+    return source_defaults(init) if init else TrainSettings()
 
 
 def _program() -> str:

@@ -2,31 +2,31 @@
 
 import contextlib
 import dataclasses
-import os
-import subprocess
-import sys
-import tempfile
-import time
+import operator
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import msgspec
 from tqdm import tqdm
 
+from pg_arm.comparing.job import run_job
 from pg_arm.comparing.plots import draw_curves, draw_variances
 from pg_arm.comparing.results import RESULT_NAME, Result, markdown_table, read_result
-from pg_arm.config import as_table
+from pg_arm.extensions import imported, short_name
 from pg_arm.learning.method import choose_method, method_names
 from pg_arm.runs.folder import RunFolder, settled_settings
 from pg_arm.runs.log import read_metrics, write_rows
-from pg_arm.settings import TrainSettings
+from pg_arm.settings import NameOrClass, TrainSettings
 from pg_arm.vec_env.gym import env_maker
 from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
 from pg_arm_envs.build.load import load_arm
+from pg_arm_envs.parallel.pool import Worker
+from pg_arm_envs.tasks.protocol import choose_task
 
 MAX_SEEDS = 100
 
@@ -41,7 +41,7 @@ class Comparison:
 
 
 def compare(
-    algos: Sequence[str] = (),
+    algos: Sequence[NameOrClass] = (),
     seeds: int = 3,
     out: str | Path = "comparison",
     settings: TrainSettings | None = None,
@@ -52,12 +52,12 @@ def compare(
     """Train and score each method on each seed, and write a table and plots to `out`.
 
     Args:
-        algos: By default, every method that can learn the problem's actions.
+        algos: By default, every method that can learn the actions. Classes serve too.
         settings: What the runs share; by default the Panda and the quick budget. Its `workers`
             runs go at once, and its `seed` is the first.
         resume: Keep what `out` holds, and do the rest. More methods or seeds may be added.
     """
-    settings, folder = settings or TrainSettings(budget="quick"), RunFolder(Path(out).expanduser())
+    settings, folder = imported(settings or TrainSettings(budget="quick")), RunFolder.at(out)
     require(1 <= seeds <= MAX_SEEDS, "seeds", seeds, f"from 1 to {MAX_SEEDS}")
     if not (resume or folder.is_empty()):
         raise PgArmError(f"{folder.path} is in use. Choose another --out, or go on by --resume.")
@@ -72,99 +72,71 @@ def compare(
             quiet,
         )
         folders = {algo: [Path(str(job.out)) for job in jobs] for algo, jobs in runs.items()}
-        return _report(folders, settings.env or Path(settings.robot).name, folder.path)
+        return _report(folders, settings, folder.path)
 
 
-def _usable(algos: Sequence[str], settings: TrainSettings) -> list[str]:
+def _usable(algos: Sequence[NameOrClass], settings: TrainSettings) -> dict[str, NameOrClass]:
+    """The methods, by the names that their folders and rows get."""
     discrete = False
     if settings.env:
         with contextlib.closing(env_maker(settings.env)()) as env:
             discrete = SpaceAdapter.of(env).spaces.discrete
-    names = dict.fromkeys(algos or method_names())
-    methods = [choose_method(dataclasses.replace(settings, algo=name)) for name in names]
-    for method in methods if algos else ():
+    usable: dict[str, NameOrClass] = {}
+    for algo in algos or method_names():
+        asked = imported(dataclasses.replace(settings, algo=algo))
+        method = choose_method(asked)
         if refusal := method.refusal(discrete):
-            raise PgArmError(refusal)
-    return [method.name for method in methods if not method.refusal(discrete)]
+            if algos:
+                raise PgArmError(refusal)
+        elif usable.setdefault(method.name, asked.algo) != asked.algo:
+            raise PgArmError(f"Two of the methods are called {method.name}. Rename one.")
+    return usable
 
 
 def _jobs(
-    asked: TrainSettings, algos: list[str], seeds: int, out: Path
+    asked: TrainSettings, algos: dict[str, NameOrClass], seeds: int, out: Path
 ) -> dict[str, list[TrainSettings]]:
     """New runs follow those that `out` holds, which may have had other defaults than today's."""
-    stored = [RunFolder(path.parent) for path in sorted(out.glob("*/settings.toml"))]
-    by_algo = {}
-    for folder in stored:
+    begun = {}
+    for folder in (RunFolder(path.parent) for path in sorted(out.glob("*/settings.toml"))):
         run = folder.stored_settings()
-        if run.algo in algos:
-            same_run = dataclasses.replace(asked, algo=run.algo, seed=run.seed)
-            by_algo[run.algo] = settled_settings(same_run, folder, resume=True)
-    shared = dataclasses.replace(asked, sim=next(iter(by_algo.values()), asked).sim)
-    return {
-        algo: [
-            dataclasses.replace(
-                by_algo.get(algo, shared), algo=algo, seed=seed, workers=1,
-                out=str(out / f"{algo}-{seed}"),
-            )
-            for seed in range(asked.seed, asked.seed + seeds)
-        ]
-        for algo in algos
-    }  # fmt: skip
+        if (name := short_name(run.algo)) in algos:
+            same_run = dataclasses.replace(asked, algo=algos[name], seed=run.seed)
+            begun[name] = settled_settings(same_run, folder, resume=True)
+    shared = dataclasses.replace(asked, sim=next(iter(begun.values()), asked).sim)
+
+    def job(name: str, seed: int) -> TrainSettings:
+        folder, like = str(out / f"{name}-{seed}"), begun.get(name, shared)
+        return dataclasses.replace(like, algo=algos[name], seed=seed, out=folder, workers=1)
+
+    return {name: [job(name, asked.seed + n) for n in range(seeds)] for name in algos}
 
 
 def _run_all(jobs: list[TrainSettings], workers: int, quiet: bool) -> None:
-    """One run's failure does not stop the others."""
-    waiting, failures = jobs[::-1], []
-    running: list[_Process] = []
-    with tqdm(total=len(jobs), unit="run", disable=quiet) as bar:
+    """Each in a process of its own. One run's failure does not stop the others."""
+    started: list[Worker] = []
+
+    def run(job: TrainSettings) -> None:
+        started.append(worker := Worker(partial, [(run_job, job)]))
+        with contextlib.closing(worker):
+            worker.ask(operator.call, [()])
+            worker.answer()
+
+    with ThreadPoolExecutor(workers) as threads:
         try:
-            while waiting or running:
-                while waiting and len(running) < workers:
-                    running.append(_Process(waiting.pop()))
-                time.sleep(0.1)
-                for process in [process for process in running if process.has_ended()]:
-                    running.remove(process)
-                    if complaint := process.end():
-                        failures.append(f"{process.job.out}: {complaint}")
-                    bar.update()
+            runs = {threads.submit(run, job): job.out for job in jobs}
+            list(tqdm(as_completed(runs), total=len(jobs), unit="run", disable=quiet))
         finally:
-            for process in running:
-                process.end()
-    if failures:
+            threads.shutdown(wait=False, cancel_futures=True)
+            for worker in started:
+                worker.close()
+    if failures := [f"{out}: {run.exception()}" for run, out in runs.items() if run.exception()]:
         raise PgArmError(f"{len(failures)} run(s) failed; the others are kept. {failures[0]}")
 
 
-class _Process:
-    def __init__(self, job: TrainSettings) -> None:
-        self.job, self._complaints = job, tempfile.TemporaryFile()  # noqa: SIM115
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-W", "ignore", "-m", "pg_arm.comparing.job"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=self._complaints,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,
-            bufsize=0,
-        )
-        assert self._child.stdin
-        self._child.stdin.write(msgspec.json.encode(as_table(job)) + b"\n")
-
-    def has_ended(self) -> bool:
-        return self._child.poll() is not None
-
-    def end(self) -> str:
-        """Why it failed, if it did."""
-        self._child.kill()
-        self._child.communicate()
-        with self._complaints as file:
-            file.seek(0)
-            text, status = file.read().decode(errors="replace").strip(), self._child.returncode
-        return (text or f"It ended with status {status}.") if status else ""
-
-
-def _report(runs: dict[str, list[Path]], subject: str, out: Path) -> Comparison:
+def _report(runs: dict[str, list[Path]], settings: TrainSettings, out: Path) -> Comparison:
     results = {algo: list(map(read_result, folders)) for algo, folders in runs.items()}
-    table = markdown_table(results)
+    table = markdown_table(results, choose_task(settings.task).tolerance)
     write_file(out / "table.md", table.encode())
     everyone = [result for runs in results.values() for result in runs]
     write_rows(
@@ -175,6 +147,7 @@ def _report(runs: dict[str, list[Path]], subject: str, out: Path) -> Comparison:
     }
     seeds = len(everyone) // len(results)
     over = f"mean of {seeds} seeds, with 95% intervals" if seeds > 1 else "one seed"
+    subject = settings.env or Path(settings.robot).name
     draw_curves(logs, f"{subject}: {over}", out / "curves.png")
     if "reinforce" in results:
         draw_variances(results["reinforce"], out / "variance.png")

@@ -13,6 +13,7 @@ from pg_arm.runs.curve import PANELS, save_figure
 from pg_arm.runs.log import Row
 
 POINTS = 20
+LOG_SCALE_FROM = 10  # A narrower range than this ratio would get hardly a tick on a log scale.
 ACROSS = {"steps": "Environment steps", "seconds": "Training time on one core [s]"}
 RETURNS = {"whole": "whole return", "to-go": "reward to go"}
 
@@ -29,16 +30,31 @@ def draw_curves(logs: dict[str, list[list[Row]]], title: str, path: Path) -> Non
         for axes, across in zip(row, ACROSS, strict=True):
             for index, (algo, runs) in enumerate(logs.items()):
                 _draw_curve(axes, runs, across, name, algo, f"C{index}")
-            axes.set(xlabel=ACROSS[across] if name == names[-1] else "", xscale="log")
-            axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-            axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-            axes.minorticks_off()
+            axes.set(xlabel=ACROSS[across] if name == names[-1] else "")
             axes.grid(alpha=0.3)
+            _scale_across(axes, across)
         if name == "success":
             row[0].set_ylim(-0.02, 1.02)
             row[0].yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=8)
+    if grid[0, 0].lines:
+        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=8)
     save_figure(figure, path)
+
+
+def _scale_across(axes: Axes, across: str) -> None:
+    if not axes.lines:
+        axes.set(xticks=[], yticks=[])
+        axes.text(
+            0.5, 0.5, "No episode ended in so few steps.", ha="center", transform=axes.transAxes
+        )
+        return
+    if axes.dataLim.x1 > LOG_SCALE_FROM * axes.dataLim.x0:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.minorticks_off()
+    else:
+        axes.set_xlim(0, 1.05 * axes.dataLim.x1)
+    axes.xaxis.set_major_formatter(EngFormatter(sep="") if across == "steps" else "{x:g}")
 
 
 def draw_variances(results: list[Result], path: Path) -> None:
@@ -78,7 +94,7 @@ def _draw_curve(
     )
     estimates = [Estimate.of(seeds) for seeds in values]
     mean, margin = np.transpose([(estimate.mean, estimate.margin) for estimate in estimates])
-    axes.plot(places.mean(axis=1), mean, color=colour, label=label)
+    axes.plot(places.mean(axis=1), mean, ".-", color=colour, label=label)
     axes.fill_between(
         places.mean(axis=1), mean - margin, mean + margin, color=colour, alpha=0.13, lw=0
     )

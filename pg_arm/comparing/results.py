@@ -15,7 +15,7 @@ RESULT_NAME = "result.json"
 COLUMNS = {
     "steps": ("steps", "{:,.0f}"),
     "seconds": ("training [s]", "{:.0f}"),
-    "success": ("within 1 mm", "{:.1%}"),
+    "success": ("within {:g} mm", "{:.1%}"),
     "error_mm": ("median error [mm]", "{:.3f}"),
     "collided": ("collided", "{:.1%}"),
     "return": ("return", "{:.1f}"),
@@ -50,10 +50,10 @@ def read_result(run: Path) -> Result:
         ) from None
 
 
-def markdown_table(results: dict[str, list[Result]]) -> str:
+def markdown_table(results: dict[str, list[Result]], tolerance: float) -> str:
     """A row a method: means over its seeds, and for scores the 95% interval's half width."""
     names = list(next(iter(results.values()))[0].figures())
-    rows = [["method", "seeds", *(COLUMNS[name][0] for name in names)]]
+    rows = [["method", "seeds", *(COLUMNS[name][0].format(1e3 * tolerance) for name in names)]]
     rows.append(["---", *["--:"] * (len(names) + 1)])
     for algo, runs in results.items():
         cells = []

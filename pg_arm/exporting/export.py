@@ -1,5 +1,6 @@
 """From a run's checkpoint to a checked ONNX file."""
 
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ import torch
 from pg_arm.exporting.arm import export_arm
 from pg_arm.exporting.check import check_gym_file
 from pg_arm.exporting.graphs import Deployed, GymGraph, observation_parts
+from pg_arm.extensions import named_again, stored_name
 from pg_arm.learning.method import choose_method
 from pg_arm.learning.normalise import RunningMeanStd
 from pg_arm.runs.checkpoint import Checkpoint
+from pg_arm.runs.edits import require_unedited
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.runner import repeatable
 from pg_arm.runs.stored_arm import read_arm
+from pg_arm.settings import NameOrClass, TrainSettings
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.arrays import Array, float32
@@ -23,18 +27,48 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.export import export_module
 
 
-def export(run: str | Path, out: str | Path | None = None) -> Path:
-    """Write the policy of a run's latest checkpoint to `out`, by default its policy.onnx."""
-    folder = RunFolder(Path(run).expanduser())
-    settings, path = folder.stored_settings(), Path(out or folder.policy).expanduser()
+def export(
+    run: str | Path,
+    out: str | Path | None = None,
+    *,
+    overwrite: bool = False,
+    task: NameOrClass | None = None,
+    algo: NameOrClass | None = None,
+) -> Path:
+    """Write the policy of a run's latest checkpoint to `out`, by default its policy.onnx.
+
+    Args:
+        overwrite: Replace `out` even if it holds another policy.
+        task: The class or its `module:Class`, if the run has a task of your own; likewise `algo`.
+    """
+    folder = RunFolder.at(run)
+    settings = named_again(folder.stored_settings(), {"task": task, "algo": algo})
+    path = Path(out or folder.policy).expanduser()
     if path.suffix != ".onnx":
         raise PgArmError(f"{path} must end in .onnx.")
+    is_own = path.parent.resolve() / path.name == folder.path.resolve() / folder.policy.name
+    if overwrite or is_own or not path.is_file():
+        _write_policy(folder, settings, path)
+        return path
+    with tempfile.TemporaryDirectory() as scratch:
+        _write_policy(folder, settings, fresh := Path(scratch, path.name))
+        if fresh.read_bytes() != path.read_bytes():
+            raise PgArmError(f"{path} holds something else. Choose another --out, or --overwrite.")
+    return path
+
+
+def _write_policy(folder: RunFolder, settings: TrainSettings, path: Path) -> None:
     checkpoint, method = Checkpoint(folder.checkpoint), choose_method(settings)
+    require_unedited(folder, checkpoint)
     arm, spaces = None if settings.env else read_arm(folder.arm), checkpoint.spaces
     if arm:
         spaces = Spaces.of_arm(observation_parts(arm, settings), len(arm.home))
     collector = checkpoint.collector(0, spaces)
-    metadata = {"algo": settings.algo, "seed": settings.seed, "steps": collector["steps"]}
+    metadata = {
+        "algo": stored_name(settings.algo),
+        "seed": settings.seed,
+        "steps": collector["steps"],
+    }
     with repeatable(settings.seed), torch.no_grad():
         learner = method.learner(spaces)
         checkpoint.restore(learner, spaces)
@@ -46,7 +80,6 @@ def export(run: str | Path, out: str | Path | None = None) -> Path:
             adapter = SpaceAdapter(**collector["episodes"]["env"]["adapter"], spaces=spaces)
             metadata |= {"task": "gymnasium", "env": settings.env}
             _export_gym(GymGraph(actor, adapter), _observations(adapter, stats), metadata, path)
-    return path
 
 
 def _export_gym(graph: GymGraph, observations: Array, metadata: dict[str, Any], path: Path) -> None:

@@ -20,8 +20,13 @@ def joined() -> Iterator[None]:
     if int(os.environ.get("WORLD_SIZE", "1")) == 1 or distributed.is_initialized():
         yield
         return
-    with _connection():
+    try:
         distributed.init_process_group("gloo", timeout=TIMEOUT)
+    except (RuntimeError, ValueError) as error:
+        raise PgArmError(
+            f"The ranks could not meet: {str(error).splitlines()[0]}\nCheck torchrun's address, "
+            "and set GLOO_SOCKET_IFNAME to the network interface that reaches the other machines."
+        ) from None
     try:
         yield
     finally:

@@ -10,18 +10,21 @@ from typing import Any, Protocol
 from torch import nn
 
 from pg_arm import methods
+from pg_arm.extensions import short_name
 from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector
-from pg_arm.settings import BUDGET_SHARES, TrainSettings, Tuning
+from pg_arm.settings import BUDGET_SHARES, NameOrClass, TrainSettings, Tuning
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.base.plugins import load_named
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import choose_task
 
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
 # An arm with fewer joints cannot slide round its limits and its own body, and must learn detours.
 REDUNDANT_JOINTS, FEW_JOINTS_BUDGET = 7, 5 / 3
+MIN_FINE_TUNING_RATE = 0.01  # of the method's learning rate, which may not be 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,22 +70,24 @@ class Learner(Protocol):
 
 @dataclass(frozen=True)
 class Method:
-    """A module of `pg_arm.methods`, with its settings for one run."""
+    """A module of `pg_arm.methods` or a user's learner class, with its settings for one run."""
 
     name: str
-    module: Any
+    definition: Any
     settings: MethodSettings
 
     def refusal(self, discrete: bool) -> str | None:
         """Why the method cannot learn this kind of action, if it cannot."""
         kind = "discrete" if discrete else "continuous"
-        reason = getattr(self.module, "REFUSES", {}).get(kind)
+        reason = getattr(self.definition, "REFUSES", {}).get(kind)
         return f"{self.name} cannot learn {kind} actions: {reason}" if reason else None
 
     def learner(self, spaces: Spaces) -> Learner:
         if refusal := self.refusal(spaces.discrete):
             raise PgArmError(refusal)
-        learner: Learner = self.module.Learner(spaces, self.settings)
+        learner: Learner = getattr(self.definition, "Learner", self.definition)(
+            spaces, self.settings
+        )
         return learner
 
     def per_rank(self) -> "Method":
@@ -108,17 +113,43 @@ def method_names() -> list[str]:
 
 def choose_method(settings: TrainSettings, arm: Arm | None = None) -> Method:
     """A budget's steps depend on the `arm`."""
-    require_one_of("algo", settings.algo, method_names())
-    module = importlib.import_module(f"{methods.__name__}.{settings.algo}")
-    defaults = module.OTHER_DEFAULTS if settings.env else module.ARM_DEFAULTS
+    name, definition = short_name(settings.algo), _definition(settings.algo)
+    wanted = "OTHER_DEFAULTS" if settings.env else "ARM_DEFAULTS"
+    defaults: Any = getattr(definition, wanted, None)
+    if not isinstance(defaults, MethodSettings):
+        raise PgArmError(f"The method {name} needs {wanted}, an instance of MethodSettings.")
     changes = settings.tuning.given()
-    for name in changes.keys() - vars(defaults).keys():
-        usable = ", ".join(name for name in vars(Tuning()) if name in vars(defaults))
-        raise PgArmError(f"{settings.algo} does not use tuning.{name}. It uses: {usable}.")
+    for unused in changes.keys() - vars(defaults).keys():
+        usable = ", ".join(field for field in vars(Tuning()) if field in vars(defaults))
+        raise PgArmError(f"{name} does not use tuning.{unused}. It uses: {usable}.")
     share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
     if arm and len(arm.home) < REDUNDANT_JOINTS:
         share *= FEW_JOINTS_BUDGET
     steps = round(defaults.steps * share) if settings.steps is None else settings.steps
     if not settings.env and steps >= LONG_RUN * defaults.steps:
-        defaults = getattr(module, "LONG_ARM_DEFAULTS", defaults)
-    return Method(settings.algo, module, dataclasses.replace(defaults, **changes, steps=steps))
+        defaults = getattr(definition, "LONG_ARM_DEFAULTS", defaults)
+    if settings.init and steps < defaults.steps:
+        defaults = _fine_tuning(defaults, max(steps / defaults.steps, MIN_FINE_TUNING_RATE))
+    return Method(name, definition, dataclasses.replace(defaults, **changes, steps=steps))
+
+
+def _definition(algo: NameOrClass) -> Any:
+    if not isinstance(algo, str):
+        return algo
+    if ":" in algo:
+        return load_named(algo, "method")
+    require_one_of("algo", algo, [*method_names(), "module:Class"])
+    return importlib.import_module(f"{methods.__name__}.{algo}")
+
+
+def _fine_tuning(defaults: MethodSettings, share: float) -> MethodSettings:
+    """For a warm start with `share` of the standard steps: as the end of a standard run.
+
+    The annealed learning rate would have fallen to that share, and the early phases be over.
+    """
+    return dataclasses.replace(
+        defaults,
+        learning_rate=share * defaults.learning_rate,
+        coarse_share=max(1 - (1 - defaults.coarse_share) / share, 0),
+        model_share=max(1 - (1 - defaults.model_share) / share, 0),
+    )

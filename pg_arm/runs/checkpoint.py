@@ -12,6 +12,7 @@ import torch
 
 from pg_arm.learning.collector import Diverged
 from pg_arm.learning.method import Learner
+from pg_arm.learning.replay import ReplayBuffer
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.format_1 import migrate_checkpoint
 from pg_arm.runs.remapping import Remapping
@@ -75,9 +76,15 @@ class Checkpoint:
                 f"{self._path} was trained on parts of the observation that its settings no "
                 f"longer give: {', '.join(remapping.lost)}."
             )
-        with self._matching():
-            for name, state in remapping.states(self._content["learner"], parts).items():
-                parts[name].load_state_dict(state)
+        self._load(remapping, parts)
+
+    def warm_start(self, learner: Learner, spaces: Spaces) -> None:
+        """`restore` for a new run. It may lack parts, and it starts with an empty replay buffer."""
+        if not spaces.parts and spaces != self.spaces:
+            raise PgArmError(f"{self._path} was trained on other observations or actions.")
+        parts = _stateful_parts(learner)
+        kept = {name: part for name, part in parts.items() if not isinstance(part, ReplayBuffer)}
+        self._load(Remapping(self.spaces, spaces), kept)
 
     def collector(self, rank: int, spaces: Spaces) -> dict[str, Any]:
         """That rank's snapshot, for a collector on `spaces`. Episodes fit only their own layout."""
@@ -87,6 +94,11 @@ class Checkpoint:
         if list(spaces.parts.items()) != list(self.spaces.parts.items()):
             snapshot["episodes"] = None
         return snapshot
+
+    def _load(self, remapping: Remapping, parts: dict[str, Any]) -> None:
+        with self._matching():
+            for name, state in remapping.states(self._content["learner"], parts).items():
+                parts[name].load_state_dict(state)
 
     @contextlib.contextmanager
     def _matching(self) -> Iterator[None]:

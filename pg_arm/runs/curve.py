@@ -9,7 +9,7 @@ from pg_arm.runs.log import Row
 from pg_arm_deploy.base.files import replacing
 
 PANELS = {
-    "success": "Episodes won while exploring",
+    "success": "Successes among ended episodes",
     "error_mm": "Median final error [mm]",
     "collided": "Episodes ended by a collision",
     "return": "Mean return",

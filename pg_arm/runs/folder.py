@@ -2,15 +2,17 @@
 
 import contextlib
 import dataclasses
-import fcntl
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pg_arm.config import as_table, load_settings, read_toml
+import filelock
+
+from pg_arm.config import as_table, flattened, load_settings, read_toml
+from pg_arm.extensions import all_named_again, renamed, short_name, stored_name
 from pg_arm.runs.format_1 import SIM_DEFAULTS
 from pg_arm.settings import TrainSettings
 from pg_arm_deploy.base.errors import PgArmError
@@ -18,7 +20,9 @@ from pg_arm_deploy.base.files import DRAFT_PREFIX
 from pg_arm_deploy.policy_file import POLICY_NAME
 
 RUNS = Path("runs")
+LOCK_NAME = ".lock"
 FREE_TO_CHANGE = ("workers", "out", "tensorboard")
+LEFT_OPEN = ("steps", "tuning", "init")  # Where one is unset, a stored run's value holds.
 
 
 @dataclass(frozen=True)
@@ -33,11 +37,15 @@ class RunFolder:
     curve = property(lambda self: self.path / "learning_curve.png")
     policy = property(lambda self: self.path / POLICY_NAME)
 
+    @classmethod
+    def at(cls, path: str | Path) -> "RunFolder":
+        return cls(Path(path).expanduser())
+
     def is_empty(self) -> bool:
         if not self.path.exists():
             return True
         return self.path.is_dir() and all(
-            path.name.startswith(DRAFT_PREFIX) for path in self.path.iterdir()
+            path.name.startswith((DRAFT_PREFIX, LOCK_NAME)) for path in self.path.iterdir()
         )
 
     def stored_settings(self) -> TrainSettings:
@@ -51,12 +59,12 @@ class RunFolder:
     def differences(self, asked: TrainSettings) -> list[str]:
         """In words, each setting that `asked` gives, and that this run has otherwise.
 
-        Unset steps and tuning are not given. Nor is a default, if the run has the one of its day.
+        A default does not count as given if the run has the default of its own day.
         """
-        new, old = flat_table(asked), flat_table(self.stored_settings())
-        ignored = {name for name in old.keys() - new if name.split(".")[0] in ("steps", "tuning")}
+        new, old = _comparable(asked), _comparable(self.stored_settings())
+        ignored = {name for name in old.keys() - new if name.split(".")[0] in LEFT_OPEN}
         if self.is_format_1():
-            today = flat_table(TrainSettings())
+            today = _comparable(TrainSettings())
             for name, then in SIM_DEFAULTS.items():
                 if (new.get(key := f"sim.{name}"), old.get(key)) == (today.get(key), then):
                     ignored.add(key)
@@ -71,47 +79,36 @@ class RunFolder:
         """Create the folder, and be the only process that trains in it."""
         try:
             self.path.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.path, os.O_RDONLY)
+            lock = filelock.FileLock(self.path / LOCK_NAME).acquire(blocking=False)
+        except filelock.Timeout:
+            raise PgArmError(f"Another process is training in {self.path}.") from None
         except OSError as error:
             raise PgArmError(f"Cannot write {self.path}: {error.strerror}.") from None
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise PgArmError(f"Another process is training in {self.path}.") from None
+        with lock:
             yield
-        finally:
-            os.close(descriptor)
+
+    def remove_if_unused(self) -> None:
+        with contextlib.suppress(OSError):  # It is not empty.
+            os.removedirs(self.path)
 
 
-def choose_folder(
-    settings: TrainSettings, resumable: Callable[[RunFolder], bool] | None = None
-) -> RunFolder:
-    """`settings.out`; else the last under runs/ that is `resumable`, or a new one there."""
-    if settings.out:
-        return RunFolder(Path(settings.out).expanduser())
-    subject = settings.env or Path(settings.robot).name.split(".")[0]
-    stem = re.sub(r"[^\w-]+", "_", f"{subject}-{settings.algo}")
-    suffixes = (path.name.removeprefix(f"{stem}-") for path in RUNS.glob(f"{stem}-*"))
-    numbers = sorted((int(suffix) for suffix in suffixes if suffix.isdecimal()), reverse=True)
-    for number in numbers:
-        folder = RunFolder(RUNS / f"{stem}-{number}")
-        if resumable and folder.settings.is_file() and resumable(folder):
-            return folder
-    return RunFolder(RUNS / f"{stem}-{max(numbers, default=0) + 1}")
+def earlier_folders(settings: TrainSettings) -> list[RunFolder]:
+    """The runs under runs/ that are named as this one would be, the latest first."""
+    folders = (RunFolder(_numbered(settings, number)) for number in _numbers_taken(settings))
+    return [folder for folder in folders if folder.settings.is_file()]
 
 
-def flat_table(settings: TrainSettings) -> dict[str, Any]:
-    """Each setting that is set, by its dotted name."""
-
-    def entries(table: dict[str, Any], section: str) -> Iterator[tuple[str, Any]]:
-        for name, value in table.items():
-            if isinstance(value, dict):
-                yield from entries(value, f"{section}{name}.")
-            else:
-                yield section + name, value
-
-    return dict(entries(as_table(settings), ""))
+def new_folder(settings: TrainSettings) -> RunFolder:
+    """The next under runs/. Creating it claims it, so runs that start together get one each."""
+    number = max(_numbers_taken(settings), default=0)
+    while True:
+        path = _numbered(settings, number := number + 1)
+        try:
+            path.mkdir(parents=True)
+            return RunFolder(path)
+        except OSError as error:
+            if not os.path.lexists(path):
+                raise PgArmError(f"Cannot write {path}: {error.strerror}.") from None
 
 
 def settled_settings(asked: TrainSettings, folder: RunFolder, resume: bool) -> TrainSettings:
@@ -122,7 +119,27 @@ def settled_settings(asked: TrainSettings, folder: RunFolder, resume: bool) -> T
         raise PgArmError(
             f"{folder.path} is in use. Choose another --out, or go on with its run by --resume."
         )
-    stored = folder.stored_settings()
+    stored = all_named_again(folder.stored_settings(), asked)
     if changed := folder.differences(asked):
         raise PgArmError(f"The run in {folder.path} has other settings: {'; '.join(changed)}.")
-    return dataclasses.replace(stored, workers=asked.workers, tensorboard=asked.tensorboard)
+    if stored.init and not asked.init and not folder.checkpoint.exists():
+        raise PgArmError(f"{folder.path} has no weights yet. Name its source again with --init.")
+    own = {name: getattr(asked, name) for name in (*FREE_TO_CHANGE, "init")}
+    return dataclasses.replace(stored, **own)
+
+
+def _numbered(settings: TrainSettings, number: int | str) -> Path:
+    subject = settings.env or Path(settings.robot).name.split(".")[0]
+    return RUNS / (re.sub(r"[^\w-]+", "_", f"{subject}-{short_name(settings.algo)}") + f"-{number}")
+
+
+def _numbers_taken(settings: TrainSettings) -> list[int]:
+    stem = _numbered(settings, "").name
+    suffixes = (path.name.removeprefix(stem) for path in RUNS.glob(f"{stem}*"))
+    return sorted((int(suffix) for suffix in suffixes if suffix.isdecimal()), reverse=True)
+
+
+def _comparable(settings: TrainSettings) -> dict[str, Any]:
+    """By dotted name, with the user's classes reduced to their own names."""
+    named = renamed(settings, lambda it: re.sub(".*:", ":", stored_name(it)))
+    return flattened(as_table(named)) | {"env": settings.env and short_name(settings.env)}

@@ -1,8 +1,14 @@
 """Reading the runs of format 1, which pg_arm 0.1.0 stored. These tables must never change."""
 
+import json
+from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pg_arm.settings import TrainSettings
+from pg_arm_assets.cell import Cell
+from pg_arm_deploy.base.errors import PgArmError
 
 # A run that stores one of these may have been started without naming it.
 SIM_DEFAULTS = {
@@ -39,7 +45,8 @@ def migrate_checkpoint(content: dict[str, Any], settings: TrainSettings) -> None
     content["learner"] = {n.replace("descent", "optimiser"): part for n, part in learner.items()}
     spaces = progress["spaces"]
     if not settings.env:
-        spaces["parts"] = observation_widths(settings.task, settings.sim.observe, spaces["actions"])
+        task, observe = str(settings.task), settings.sim.observe
+        spaces["parts"] = observation_widths(task, observe, spaces["actions"])
         if sum(spaces["parts"].values()) != spaces["observations"]:
             raise ValueError("The settings are not the checkpoint's.")
     for rank in progress["ranks"].values():
@@ -51,3 +58,43 @@ def migrate_checkpoint(content: dict[str, Any], settings: TrainSettings) -> None
         if settings.env:
             env["adapter"] = env.pop("coding")
         collector["episodes"] = episodes if settings.env else None
+
+
+def cell_edits(cell: Cell, arm_file: Path) -> list[str]:
+    """The settings of `cell` that a stored arm does not keep to. Format 1 has no other record."""
+    try:
+        arm = json.loads(arm_file.read_bytes())
+        limits, rig = arm["limits"], arm["rig"]
+    except (OSError, ValueError, KeyError, TypeError):
+        raise PgArmError(f"{arm_file} is missing or damaged.") from None
+    joints = [joint["name"] for joint in rig["description"]["joints"]]
+
+    def within(values: list[float], ranges: dict[str, tuple[float, float]]) -> bool:
+        by_joint = dict(zip(joints, values, strict=True))
+        return all(a - 1e-9 <= by_joint.get(n, np.nan) <= b + 1e-9 for n, (a, b) in ranges.items())
+
+    def capped(limit: str, caps: dict[str, float]) -> bool:
+        return within(limits[limit], {name: (0, cap) for name, cap in caps.items()})
+
+    stored = {box["name"]: [box["lower"], box["upper"]] for box in rig["obstacles"]}
+    clipped = [np.clip([b.lower, b.upper], -rig["extent"], rig["extent"]) for b in cell.boxes]
+    boxes = [box.tolist() for box in clipped if np.all(box[0] < box[1])]
+    up = np.array(rig["up"])
+    top = (np.array(stored["table"]) @ up).max() if "table" in stored else -rig["extent"]
+    height = {"auto": 0 if cell.mounting == "table" else -np.inf, "none": -np.inf}.get(
+        str(cell.table_height), cell.table_height
+    )
+    kept = {
+        "tool_offset": list(cell.tool_offset) == arm["tool_offset"],
+        "spare_payload": cell.spare_payload in ("auto", arm["spare_payload"]),
+        "joint_limits": all(within(limits[end], cell.joint_limits) for end in ("lower", "upper")),
+        "speed_limits": capped("velocity", cell.speed_limits),
+        "acceleration_limits": capped("acceleration", cell.acceleration_limits),
+        "effort_limits": capped("effort", cell.effort_limits),
+        "home": within(arm["home"], {name: (at, at) for name, at in cell.home.items()}),
+        "mounting": cell.mounting == ("ceiling", "wall", "table")[int(up[2]) + 1],
+        "table_height": top == np.clip(float(height), -rig["extent"], rig["extent"]),
+        "boxes": boxes == [box for name, box in stored.items() if name.startswith("box")],
+        "goal_region": (cell.goal_region is None) == (arm["goal_poses"] is None),
+    }
+    return [f"cell.{name}" for name, holds in kept.items() if not holds]

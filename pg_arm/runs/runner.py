@@ -5,15 +5,18 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import torch
 from threadpoolctl import threadpool_limits
 
+from pg_arm.config import read_toml
 from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector, Diverged
 from pg_arm.learning.method import Iteration, Method
 from pg_arm.learning.networks import Optimiser
 from pg_arm.runs.checkpoint import Checkpoint, save_checkpoint
+from pg_arm.runs.edits import require_unedited
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.log import Log, write_rows
 from pg_arm.runs.monitors import Monitor
@@ -37,10 +40,13 @@ def repeatable(seed: int) -> Iterator[None]:
 
 
 class Runner:
-    """Picks up from the folder's checkpoint, if it has one. Use it inside `repeatable`."""
+    """Goes on from the folder's checkpoint, or else from `init`'s weights. Use in `repeatable`."""
 
-    def __init__(self, method: Method, env: VecEnv, folder: RunFolder, seed: int) -> None:
+    def __init__(
+        self, method: Method, env: VecEnv, folder: RunFolder, seed: int, init: str | None = None
+    ) -> None:
         self._settings, self._folder = method.settings, folder
+        self._trained_with: dict[str, Any] = {}
         self.learner = method.learner(env.spaces)
         if distributed.rank():  # The ranks begin with the same weights, and then explore apart.
             torch.manual_seed(hash((seed, distributed.rank())))
@@ -59,8 +65,16 @@ class Runner:
             torch.set_rng_state(torch.from_numpy(stored[str(distributed.rank())]["torch_rng"]))
             self.log.restore(checkpoint.progress["log"])
             self.seconds = checkpoint.progress["seconds"]
+        elif init:
+            source = distributed.broadcast(lambda: Checkpoint(RunFolder.at(init).checkpoint))
+            source.warm_start(self.learner, env.spaces)
+            stored = source.collector(0, env.spaces)
+            stats = {name: stored[name] for name in ("observation_stats", "return_stats")}
+            self.collector.restore(self.collector.snapshot() | stats | {"episodes": None})
 
     def run(self, workers: int, monitors: Sequence[Monitor]) -> None:
+        if self._folder.settings.exists():
+            self._trained_with = read_toml(self._folder.settings)
         self._save()
         saved = time.monotonic()
         began = saved - self.seconds
@@ -100,8 +114,12 @@ class Runner:
         self.collector.finished.clear()
 
     def _stored(self) -> Checkpoint | None:
-        has_begun = self._folder.checkpoint.exists() or self._folder.metrics.exists()
-        return Checkpoint(self._folder.checkpoint) if has_begun else None
+        if not (self._folder.checkpoint.exists() or self._folder.metrics.exists()):
+            return None
+        checkpoint = Checkpoint(self._folder.checkpoint)
+        if self._folder.settings.exists():
+            require_unedited(self._folder, checkpoint)
+        return checkpoint
 
     def _save(self) -> None:
         own = {"collector": self.collector.snapshot(), "torch_rng": torch.get_rng_state().numpy()}
@@ -113,6 +131,7 @@ class Runner:
             "ranks": {str(rank): part for rank, part in enumerate(parts)},
             "log": self.log.snapshot(),
             "seconds": self.seconds,
+            "settings": self._trained_with,
         }
         save_checkpoint(self._folder.checkpoint, self.learner, progress)
         write_rows(self._folder.metrics, self.log.rows)

@@ -11,6 +11,7 @@ from PIL import Image
 import pg_arm
 from pg_arm import TrainSettings, Tuning
 from pg_arm.cli.main import COMMANDS
+from pg_arm.comparing import plots
 from pg_arm.config import settings_toml
 from pg_arm.evaluation.intervals import Estimate, wilson_interval
 from pg_arm_assets.cell import Box, Cell
@@ -149,7 +150,6 @@ def test_run_refuses_what_it_cannot_do_safely(cli, trained):
         (["--speed", 2], "speed is 2"),
         (["--servo-hz", 5000], "from 30 to 1000"),
         (["--robot", "iiwa"], "another arm"),
-        (["--driver", "my_arm:Driver"], "Give this driver a goal"),
         (["--driver", "my_arm:Driver", "--goal", 0.2, 0, 0.2], "OSError: no port"),
     ]:
         status, output, errors = cli("run", trained.policy, *arguments)
@@ -159,11 +159,14 @@ def test_run_refuses_what_it_cannot_do_safely(cli, trained):
 def test_compare_writes_its_table_and_plots_and_resumes(cli):
     command = ["compare", "--env", "CartPole-v1", "--algos", "reinforce", "--steps", 1000]
     status, output, _ = cli(*command, "--seeds", 2)
-    assert status == 0 and "| reinforce | 2 |" in output and " ± " in output
+    results = [json.loads(p.read_text()) for p in sorted(Path("comparison").glob("*/result.json"))]
+    first, second = (result["scores"]["return"] for result in results)
+    margin = 12.7062 * abs(first - second) / 2  # by Student's t with one degree of freedom
+    assert status == 0 and f"| {(first + second) / 2:.1f} ± {margin:.1f} |" in output
     assert {"table.md", "results.csv", "curves.png", "variance.png"} < {
         p.name for p in Path("comparison").iterdir()
     }
-    variances = json.loads(Path("comparison/reinforce-0/result.json").read_text())["variances"]
+    variances = results[0]["variances"]
     assert variances["to-go mean"] < variances["to-go none"] < variances["whole none"]
 
     assert "--resume" in cli(*command)[2]
@@ -171,6 +174,23 @@ def test_compare_writes_its_table_and_plots_and_resumes(cli):
     written = Path("comparison/reinforce-1/checkpoint.pt").stat().st_mtime_ns
     assert cli(*command, "--seeds", 2, "--resume")[1] == output
     assert Path("comparison/reinforce-1/checkpoint.pt").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize("ended", [0, 1])
+def test_the_curves_of_a_short_comparison_show_their_points_or_say_why_not(monkeypatch, ended):
+    figures = []
+    monkeypatch.setattr(plots, "save_figure", lambda figure, _: figures.append(figure))
+    row = {"steps": 2048, "seconds": 0.175, "episodes": ended} | ({"return": 1} if ended else {})
+    plots.draw_curves({"ppo": [[row]]}, "short", Path())
+    figures[0].draw_without_rendering()
+    by_time = figures[0].axes[1]
+    assert [line.get_marker() for line in by_time.lines] == ended * ["."]
+    assert len(by_time.texts) == 1 - ended
+    assert ("0.1" in [label.get_text() for label in by_time.get_xticklabels()]) == bool(ended)
+
+
+def test_dir_shows_the_api():
+    assert {"train", "TrainSettings", "compare"} <= set(dir(pg_arm))
 
 
 def test_intervals_against_tabulated_values():

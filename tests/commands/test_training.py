@@ -1,6 +1,7 @@
 """Training as a user runs it: what it leaves, and that nothing is lost."""
 
 import dataclasses
+import errno
 import os
 import pickle
 import shutil
@@ -18,7 +19,7 @@ from pg_arm import TrainSettings, Tuning
 from pg_arm.methods import ppo
 from pg_arm.runs import runner
 from pg_arm.runs.checkpoint import Checkpoint
-from pg_arm.runs.folder import RunFolder, choose_folder
+from pg_arm.runs.folder import RunFolder, new_folder
 from pg_arm.runs.log import read_metrics
 from pg_arm_deploy import PgArmError
 from toys import Mirror
@@ -32,7 +33,7 @@ def weights(run):
 
 
 def contents(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir() if path.name != ".lock"}
 
 
 def test_a_run_learns_to_reach_and_leaves_its_files(trained):
@@ -108,11 +109,11 @@ def test_a_run_is_never_overwritten(run_copy, cli):
         assert "Another process is training" in cli("train", "--out", run_copy, "--resume")[2]
     assert contents(run_copy) == before
     Path("runs/panda-ppo-9").mkdir(parents=True)
-    assert choose_folder(TrainSettings()).path == Path("runs/panda-ppo-10")
+    assert new_folder(TrainSettings()).path == Path("runs/panda-ppo-10")
 
 
 def test_resuming_by_name_passes_over_runs_with_other_settings(monkeypatch):
-    monkeypatch.setattr("pg_arm.training.export", lambda run: None)
+    monkeypatch.setattr("pg_arm.training.export", lambda *_, **__: None)
     plain = TrainSettings(env="Mirror-v0", steps=0)
     tuned = dataclasses.replace(plain, tuning=Tuning(epochs=1))
     folders = [pg_arm.train(each, resume=True, quiet=True).folder for each in (tuned, plain, tuned)]
@@ -185,11 +186,62 @@ def test_a_failed_export_costs_no_training(monkeypatch):
     assert pg_arm.export("run", "saved.onnx").exists()
 
 
-def test_a_full_disk_or_an_unwritable_folder_loses_nothing(run_copy, cli):
+def test_a_full_disk_or_an_unwritable_folder_loses_nothing(run_copy, cli, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
     before = contents(run_copy)
-    (run_copy / ".draft-checkpoint.pt").symlink_to("/dev/full")
+    monkeypatch.setattr(os, "fsync", full)
     status, _, errors = cli("train", "--out", run_copy, "--resume")
     assert status == 1 and "checkpoint.pt: No space left on device" in errors
     assert contents(run_copy) == before
     status, _, errors = cli("train", "--env", "Mirror-v0", "--out", run_copy / "arm.json/run")
     assert status == 1 and "Cannot write" in errors
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edited"),
+    [
+        ("[cell.speed_limits]", "[cell.speed_limits]\nwaist = 0.1", "cell.speed_limits.waist"),
+        ("payload = 0.0", "payload = 0.2", "cell.payload"),
+        ("guard = true", "guard = false", "sim.guard"),
+    ],
+)
+def test_an_edit_that_the_run_was_not_trained_for_is_refused(run_copy, cli, old, new, edited):
+    settings = run_copy / "settings.toml"
+    settings.write_text(settings.read_text().replace(old, new))
+    before = contents(run_copy)
+    for command in (["export", run_copy], ["train", "--out", run_copy, "--resume"]):
+        status, _, errors = cli(*command)
+        assert status == 1 and f"edited after the run began: {edited}." in errors
+    assert contents(run_copy) == before
+
+
+def test_more_steps_written_into_a_run_are_trained():
+    run = RunFolder(pg_arm.train(TOY, quiet=True).folder)
+    run.settings.write_text(run.settings.read_text().replace("steps = 2000", "steps = 3000"))
+    assert pg_arm.train(dataclasses.replace(TOY, steps=None), resume=True).steps == 3072
+
+
+def test_export_replaces_another_policy_only_when_told_to(cli):
+    for seed in range(2):
+        pg_arm.train(dataclasses.replace(TOY, steps=0, seed=seed, out=str(seed)), quiet=True)
+    first = Path("0/policy.onnx").read_bytes()
+    assert [cli("export", 0, "--out", "kept.onnx")[0] for _ in range(2)] == [0, 0]
+    for out in ("kept.onnx", "0/policy.onnx"):
+        status, _, errors = cli("export", 1, "--out", out)
+        assert status == 1 and "--overwrite" in errors and Path(out).read_bytes() == first
+    assert cli("export", 1, "--out", "kept.onnx", "--overwrite")[0] == 0
+    assert Path("kept.onnx").read_bytes() == Path("1/policy.onnx").read_bytes() != first
+
+
+def test_two_trainings_that_start_together_get_a_folder_each():
+    """The second starts after the first has chosen its folder, and before that writes anything."""
+    settings, second = TrainSettings(env="Mirror-v0", steps=0, tuning=Tuning(envs=1)), []
+
+    def make_env():
+        second.append(pg_arm.train(settings, quiet=True))
+        return Mirror()
+
+    first = pg_arm.train(settings, make_env=make_env, quiet=True)
+    assert [run.folder.name for run in (first, *second)] == ["Mirror-v0-ppo-1", "Mirror-v0-ppo-2"]

@@ -61,14 +61,14 @@ def test_reused_poses_are_free_and_keep_being_replaced(desk):
     assert not set(early[:, 0]) & set(late[:, 0])
 
 
-def test_a_crew_stays_in_step_after_an_error_and_names_a_worker_that_died():
+def test_a_pool_stays_in_step_after_an_error_and_names_a_worker_that_died():
     others = set(psutil.Process().children())
-    with contextlib.closing(WorkerPool(Share, [(6,), (8,)], 2)) as crew:
+    with contextlib.closing(WorkerPool(Share, [(6,), (8,)], 2)) as pool:
         for parts in ([(0,), (1,)], [(1,), (0,)]):
             with pytest.raises(ZeroDivisionError):
-                crew.call(Share.among, parts)
-            assert crew.call(Share.among, [(3,), (2,)]) == [2, 4]
+                pool.call(Share.among, parts)
+            assert pool.call(Share.among, [(3,), (2,)]) == [2, 4]
         (worker,) = set(psutil.Process().children()) - others
         worker.kill()
         with pytest.raises(PgArmError, match="worker ended, with status -9"):
-            crew.call(Share.among, [(3,), (2,)])
+            pool.call(Share.among, [(3,), (2,)])

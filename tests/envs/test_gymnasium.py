@@ -1,6 +1,8 @@
 """The Gymnasium environments, as their users meet them."""
 
 import contextlib
+import copy
+import pickle
 import subprocess
 import sys
 
@@ -190,3 +192,60 @@ def test_bad_input_is_refused_and_leaves_the_env_usable():
             with pytest.raises(PgArmError, match="Actions must be finite, of shape"):
                 env.unwrapped.step(np.array(action))
         assert np.isfinite(env.step(np.zeros(4))[0]).all()
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+@pytest.mark.parametrize("shape", [(4,), (3, 4)], ids=["single", "vector"])
+def test_a_copy_has_its_own_simulator_and_goes_on_as_the_original_does(clone, shape):
+    actions = np.random.default_rng(0).uniform(-1, 1, (12, *shape))
+    keywords = {"disturbances": Disturbances(), "max_episode_steps": 9}
+    with make(**keywords) if len(shape) == 1 else make_vec(3, **keywords) as env:
+        env.reset(seed=0)
+        for action in actions[:4]:
+            env.step(action)
+        with contextlib.closing(clone(env)) as twin:
+            expected = [twin.step(action)[0] for action in actions] + [twin.reset()[0]]
+        assert np.array_equal(
+            [env.step(action)[0] for action in actions] + [env.reset()[0]], expected
+        )
+
+
+@pytest.mark.parametrize(
+    ("keywords", "length"),
+    [
+        ({"max_episode_steps": 250}, 250),
+        ({"max_episode_steps": 2}, 2),
+        ({"episode_seconds": 7}, 210),
+    ],
+)
+def test_an_episode_lasts_as_long_as_was_asked(keywords, length):
+    with make(action_mode="step", **keywords) as first, gymnasium.make(first.spec) as env:
+        for each in (first, env):
+            each.reset(seed=0)
+            assert [each.step(np.zeros(4))[3] for _ in range(length)].index(True) == length - 1
+
+
+def test_a_step_before_the_first_reset_is_refused():
+    with make() as single, make_vec(2) as vector:
+        for env in (single.unwrapped, vector):
+            with pytest.raises(gymnasium.error.ResetNeeded):
+                env.step(env.action_space.sample())
+
+
+def test_a_list_of_seeds_gives_each_arm_the_single_envs_episode():
+    with make() as single, make_vec(3) as vector:
+        expected = [single.reset(seed=seed)[0] for seed in (7, 2, 7)]
+        assert vector.reset(seed=[7, 2, 7])[0] == pytest.approx(np.array(expected), abs=1e-3)
+        with pytest.raises(PgArmError, match="number of seeds is 2"):
+            vector.reset(seed=[1, 2])
+
+
+def test_a_mask_resets_only_its_arms():
+    with make_vec(3, max_episode_steps=3, action_mode="step") as env:
+        env.reset(seed=0)
+        before = env.step(np.zeros((3, 4)))[0]
+        assert np.array_equal(env.reset(options={"reset_mask": np.zeros(3, bool)})[0], before)
+        after, _ = env.reset(options={"reset_mask": np.array([False, True, False])})
+        truncated = [env.step(np.zeros((3, 4)))[3].tolist() for _ in range(3)]
+    assert (after != before).any(axis=1).tolist() == [False, True, False]
+    assert truncated[1:] == [[True, False, True], [False, True, False]]

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import re
 import runpy
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from pg_arm import TrainSettings, Tuning
 from pg_arm.learning.method import choose_method, method_names
 from pg_arm.runs import runner as runner_module
 from pg_arm.runs.folder import RunFolder
+from pg_arm.runs.log import read_metrics
 from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.training import make_vec_env
 from pg_arm_deploy import PgArmError, PolicyFile
@@ -75,8 +77,10 @@ def test_it_learns_a_toy_task(tmp_path, algo, env):
 def test_it_resumes_to_the_same_weights(tmp_path, monkeypatch, algo, env):
     settings = small(algo, env, 700)
     unbroken = learn(settings, tmp_path / "unbroken")
-    monkeypatch.setattr(runner_module, "CHECKPOINT_SECONDS", 0.01)
-    assert learn(settings, tmp_path / "broken", stop_at=450).collector.steps < 700
+    with monkeypatch.context() as patch:
+        patch.setattr(runner_module, "CHECKPOINT_SECONDS", 0)
+        learn(settings, tmp_path / "broken", stop_at=300)
+    assert 200 < read_metrics(tmp_path / "broken/metrics.csv")[-1]["steps"] < 700
     resumed = learn(settings, tmp_path / "broken")
     for ours, theirs in zip(
         *(r.learner.actor.parameters() for r in (resumed, unbroken)), strict=True
@@ -147,3 +151,10 @@ def test_the_stable_baselines3_example_learns():
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/train_with_sb3.py"))
     before, after = example["main"]("desk4", steps=8192)
     assert after < before / 3
+
+
+def test_the_example_of_a_method_learns_to_reach(capsys):
+    example = Path(__file__).parents[2] / "examples/own_method.py"
+    assert len(example.read_text().splitlines()) < 60
+    runpy.run_path(str(example), run_name="__main__")
+    assert float(re.search(r"Within 1 mm: (.*?)%", capsys.readouterr().out)[1]) >= 60

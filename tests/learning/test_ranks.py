@@ -28,11 +28,11 @@ TRAIN = (
 
 
 @contextlib.contextmanager
-def two_ranks(*arguments):
+def two_ranks(*arguments, interface=None):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     meeting = {"WORLD_SIZE": "2", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": port}
-    meeting["GLOO_SOCKET_IFNAME"] = socket.if_indextoname(1)
+    meeting["GLOO_SOCKET_IFNAME"] = interface or socket.if_indextoname(1)
     processes = [
         subprocess.Popen(
             [sys.executable, *arguments],
@@ -129,6 +129,13 @@ def test_when_a_rank_dies_the_other_says_so_and_resuming_loses_nothing():
         torch.load(f"{run}/checkpoint.pt")["learner"]["actor"] for run in ("broken", "whole")
     )
     assert all(map(torch.equal, resumed.values(), whole.values()))
+
+
+def test_ranks_that_cannot_meet_give_the_cause():
+    with two_ranks("-m", "pg_arm", "train", interface="none0") as (leader, _):
+        errors = leader.communicate(timeout=90)[1]
+    assert leader.returncode == 1 and "none0" in errors and "GLOO_SOCKET_IFNAME" in errors
+    assert "Another rank" not in errors and "Traceback" not in errors
 
 
 if __name__ == "__main__":

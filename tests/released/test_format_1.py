@@ -14,7 +14,7 @@ from pg_arm.runs import format_1
 from pg_arm.runs.checkpoint import Checkpoint
 from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.log import read_metrics
-from pg_arm_deploy import PolicyFile
+from pg_arm_deploy import PgArmError, PolicyFile
 
 V1 = Path(__file__).with_name("v1")
 
@@ -78,3 +78,19 @@ def test_a_comparison_resumes_and_takes_another_seed_with_its_own_settings(cli):
     assert status == 0 and "| a2c | 2 | 2,000 |" in output
     old, new = (RunFolder(folder / f"a2c-{seed}").stored_settings() for seed in range(2))
     assert new == dataclasses.replace(old, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "edited"),
+    [
+        ("[cell.speed_limits]", "[cell.speed_limits]\nwaist = 0.1", "speed_limits"),
+        ("[cell.joint_limits]", "[cell.joint_limits]\nwaist = [-1, 1]", "joint_limits"),
+        ("boxes = []", "boxes = [{lower = [0.3, 0, 0], upper = [0.4, 0.1, 0.1]}]", "boxes"),
+        ('table_height = "auto"', "table_height = 0.02", "table_height"),
+    ],
+)
+def test_a_limit_or_box_that_was_added_afterwards_is_refused(old, new, edited):
+    run = RunFolder(copy("finished"))
+    run.settings.write_text(run.settings.read_text().replace(old, new))
+    with pytest.raises(PgArmError, match=rf"edited after the run began: cell.{edited}\."):
+        pg_arm.export(run.path)

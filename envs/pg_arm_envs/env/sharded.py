@@ -14,7 +14,7 @@ from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.pool import WorkerPool, even_slices
 from pg_arm_envs.settings import EnvSettings
-from pg_arm_envs.tasks.protocol import EpisodeSpecs
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, TaskChoice
 
 MAX_ARMS = 4096
 # In a smaller group, calling NumPy costs more than its work; a larger one outgrows the cache.
@@ -26,13 +26,13 @@ class ShardedEnv:
     never changes a result. Workers beyond one a group share its physics.
 
     Attributes:
-        nearby: A group in this process, for what all of them have in common.
+        local: A group in this process, for what all of them have in common.
     """
 
     def __init__(
         self,
         arm: Arm,
-        task: str,
+        task: TaskChoice,
         settings: EnvSettings,
         count: int,
         workers: int = 1,
@@ -69,8 +69,8 @@ class ShardedEnv:
 
     def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
         advanced = self._drawing(BatchEnv.advance, self._shares(action), rng)
-        outcomes, onward = zip(*advanced, strict=True)
-        return _as_one(outcomes), np.concatenate(onward)
+        results, onward = zip(*advanced, strict=True)
+        return _as_one(results), np.concatenate(onward)
 
     def glimpse(self, row: int) -> tuple[Array, EpisodeSpecs, float]:
         holds = [rows.start <= row < rows.stop for rows in self._rows]
@@ -112,7 +112,7 @@ class ShardedEnv:
         return self._groups.call(method, list(zip(shares, streams, strict=True)))
 
 
-def _as_one(outcomes: Sequence[StepResult]) -> StepResult:
-    *columns, infos = zip(*outcomes, strict=True)
+def _as_one(results: Sequence[StepResult]) -> StepResult:
+    *columns, infos = zip(*results, strict=True)
     observation, reward, terminated, truncated = map(np.concatenate, columns)
     return StepResult(observation, reward, terminated, truncated, joined(*infos))

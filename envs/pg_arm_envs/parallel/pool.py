@@ -1,7 +1,8 @@
 """Objects that are spread over this process and its workers, and called together.
 
 A worker is a plain subprocess, so a user's script needs no `__main__` guard, and it ends when its
-input closes, so it never outlives its parent, even a killed one.
+input closes, so it never outlives its parent, even a killed one. No library's pool does both:
+`multiprocessing` runs the script again or forks its threads, and loky's workers outlive a kill.
 """
 
 import contextlib
@@ -13,6 +14,8 @@ import weakref
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import IO, Any, Generic, TypeVar
+
+import cloudpickle  # type: ignore[import-untyped]
 
 from pg_arm_deploy.base.errors import PgArmError
 
@@ -29,7 +32,7 @@ class WorkerPool(Generic[Member]):
 
     def __init__(self, make: Callable[..., Member], arguments: Arguments, processes: int) -> None:
         *self._shares, self._own_share = even_slices(len(arguments), processes)
-        self._workers = [_Worker(make, arguments[share]) for share in self._shares]
+        self._workers = [Worker(make, arguments[share]) for share in self._shares]
         self.own = [make(*each) for each in arguments[self._own_share]]
 
     def call(self, method: Callable[..., Any], arguments: Arguments) -> list[Any]:
@@ -52,10 +55,12 @@ def even_slices(count: int, parts: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(count * i // parts for i in range(parts + 1))]
 
 
-class _Worker:
+class Worker:
+    """A process that holds a member for each of `arguments`. These may be classes of a script."""
+
     def __init__(self, make: Callable[..., Any], arguments: Arguments) -> None:
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", f"import {__name__} as crew; crew.serve()"],
+            [sys.executable, "-P", "-c", f"import {__name__} as pool; pool.serve()"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"},
@@ -63,12 +68,12 @@ class _Worker:
         )
         self.close = weakref.finalize(self, _end, self._process)
         self._owes_answer = False
-        self._send((make, arguments))
+        self._send(cloudpickle.dumps((make, arguments)))
 
     def ask(self, method: Callable[..., Any], arguments: Arguments) -> None:
         if self._owes_answer:  # The last call was cut short, by an error or by Ctrl-C.
             self._receive()
-        self._send((method, arguments))
+        self._send(pickle.dumps((method, arguments), pickle.HIGHEST_PROTOCOL))
         self._owes_answer = True
 
     def answer(self) -> list[Any]:
@@ -76,7 +81,7 @@ class _Worker:
             raise reply
         return list(reply)
 
-    def _send(self, message: object) -> None:
+    def _send(self, message: bytes) -> None:
         assert self._process.stdin
         with contextlib.suppress(BrokenPipeError):  # The missing answer will say so.
             _write(self._process.stdin, message)
@@ -88,7 +93,7 @@ class _Worker:
         except (EOFError, pickle.UnpicklingError):
             self._process.kill()
             status = self._process.wait()
-            raise PgArmError(f"A simulation worker ended, with status {status}.") from None
+            raise PgArmError(f"A worker ended, with status {status}.") from None
         self._owes_answer = False
         return reply
 
@@ -105,15 +110,15 @@ def serve() -> None:
                 reply: object = _called(members, *request)
             except Exception as error:
                 reply = error
-            _write(replies, reply)
+            _write(replies, pickle.dumps(reply, pickle.HIGHEST_PROTOCOL))
 
 
 def _called(members: Sequence[Any], method: Callable[..., Any], arguments: Arguments) -> list[Any]:
     return [method(member, *each) for member, each in zip(members, arguments, strict=True)]
 
 
-def _write(pipe: IO[bytes], message: Any) -> None:
-    pipe.write(pickle.dumps(message, pickle.HIGHEST_PROTOCOL))
+def _write(pipe: IO[bytes], message: bytes) -> None:
+    pipe.write(message)
     pipe.flush()
 
 
