@@ -1,7 +1,7 @@
 """An exported file, opened in onnxruntime."""
 
 import json
-import os
+import re
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,9 @@ FORMAT_VERSION = 1
 METADATA_KEY = "pg_arm"
 POLICY_NAME = "policy.onnx"
 MAX_BYTES = 500_000_000
-EXTERNAL_DATA_FOLDER = "session.model_external_initializers_file_folder_path"
+# A tensor names another file as its weights under this protobuf key, after the key's length.
+# onnxruntime reads that file even for a model that it is given as bytes.
+EXTERNAL_DATA = re.compile(rb"[\x08\x00]location")
 
 
 class PolicyFile:
@@ -36,6 +38,8 @@ class PolicyFile:
         if self.path.stat().st_size > MAX_BYTES:
             raise PgArmError(f"{self.path} is over {MAX_BYTES // 10**6} MB, so it is no policy.")
         model = self.path.read_bytes()
+        if EXTERNAL_DATA.search(model):
+            raise PgArmError(f"{self.path} refers to other files, and a policy stands alone.")
         self.session, self.digest = _open_session(model, self.path), sha256(model).hexdigest()
         self.attachments: dict[str, str] = self.session.get_modelmeta().custom_metadata_map
         try:
@@ -49,11 +53,7 @@ def _open_session(model: bytes, path: Path) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # More would spin on other cores, and gain nothing.
     options.log_severity_level = 4
-    # A model may name other files as its weights. Below the null device there are none.
-    options.add_session_config_entry(EXTERNAL_DATA_FOLDER, os.devnull)
     try:
         return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     except Exception as error:  # onnxruntime's errors share no narrower base.
-        raise PgArmError(
-            f"{path} is truncated, damaged or not an ONNX file that stands alone."
-        ) from error
+        raise PgArmError(f"{path} is truncated, damaged or not an ONNX file.") from error

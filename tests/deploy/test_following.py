@@ -35,6 +35,22 @@ def test_a_jammed_arm_is_noticed_soon_and_its_target_left_at_it(released, clock,
     assert limit_shares(released, arm.first, arm.sent, hz)[1] <= 1.05  # The start is noisy.
 
 
+def test_at_a_low_speed_a_jam_is_not_pushed_for_long(released, clock):
+    arm = ModelArm(released)
+    arm.on_send = lambda count: count == 120 and arm.jammed.fill(True)
+    run_loop(released, arm, FAR_GOAL, options=LoopOptions(servo_hz=100, speed=0.25))
+    assert 0.1 < np.abs(np.array(arm.sent[120:]) - arm.position).max() < 0.25
+    assert arm.sent[-1] == pytest.approx(arm.position, abs=1e-3)
+
+
+def test_an_arm_that_stops_with_a_fault_of_its_own_gets_its_target_back(released, clock):
+    arm = ModelArm(released)
+    arm.on_send = lambda count: count == 12 and arm.jammed.fill(True)
+    arm.read = lambda: Reading(arm.position, clock.now, "Overload." if arm.jammed.any() else None)
+    assert run_loop(released, arm, FAR_GOAL).cause == "Overload."
+    assert arm.sent[-1] == pytest.approx(arm.position, abs=1e-3)
+
+
 @pytest.mark.parametrize("tick", [1, 12])
 def test_frozen_readings_end_the_run_and_no_target_jumps(released, clock, tick):
     arm = ModelArm(released)

@@ -12,7 +12,10 @@ MAX_BYTES = 10_000_000
 # Each field of `Goal`, and its columns. A row fills all of a field's columns, or none.
 COLUMNS = {"goal_position": ("x", "y", "z"), "goal_orientation": ("qx", "qy", "qz", "qw")}
 # The only columns that are passed over. Any other may change what a row means.
-LABELS = ("name", "label", "point", "waypoint", "id", "index", "note", "notes", "comment", "")
+LABELS = (
+    "", "name", "label", "point", "waypoint", "id", "index", "description",
+    "note", "notes", "comment", "comments", "remark", "remarks",
+)  # fmt: skip
 WITHOUT_HEADING = [*COLUMNS["goal_position"], *COLUMNS["goal_orientation"]]
 
 

@@ -10,7 +10,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.following import MAX_AGE, FollowingMonitor, joint_scale, trained_worst
-from pg_arm_deploy.drivers.protocol import Driver
+from pg_arm_deploy.drivers.protocol import Driver, Reading
 from pg_arm_deploy.drivers.reader import Reader
 
 FIRST_TIMEOUT = 2.0  # s for a first reading, and for the arm to settle once its motors are on
@@ -54,22 +54,12 @@ class CheckedDriver:
     def read(self, timeout: float = FIRST_TIMEOUT) -> Array:
         if (reading := self._reader.newest(timeout)) is None:
             raise PgArmError(f"The driver gave no reading within {timeout:g} s.")
+        try:
+            position = self._accept(reading)
+        except PgArmError as error:  # The arm's own word for what is wrong comes first.
+            raise type(error)(reading.fault or str(error)) from None
         if reading.fault:
             raise PgArmError(reading.fault)
-        position, age = np.array(reading.position, float), time.monotonic() - reading.time
-        if position.shape != (len(self._names),) or not np.isfinite(position).all():
-            raise PgArmError(f"The reading is not one finite number a joint: {position}.")
-        if not abs(age) <= MAX_AGE:
-            raise PgArmError(f"The reading is stale: {age:.3f} s old by time.monotonic.")
-        position = position[self._to_ours]
-        if self.position is not None:
-            position -= (
-                self._may_wrap * FULL_TURN * np.round((position - self.position) / FULL_TURN)
-            )
-        self.position = position
-        self.readings.append((float(reading.time), position))
-        if self.monitor:
-            self.monitor.check(position, age)
         return position
 
     def read_in_range(self) -> Array:
@@ -111,3 +101,20 @@ class CheckedDriver:
 
     def close(self) -> None:
         self._reader.close()
+
+    def _accept(self, reading: Reading) -> Array:
+        position, age = np.array(reading.position, float), time.monotonic() - reading.time
+        if position.shape != (len(self._names),) or not np.isfinite(position).all():
+            raise PgArmError(f"The reading is not one finite number a joint: {position}.")
+        if not abs(age) <= MAX_AGE:
+            raise PgArmError(f"The reading is stale: {age:.3f} s old by time.monotonic.")
+        position = position[self._to_ours]
+        if self.position is not None:
+            position -= (
+                self._may_wrap * FULL_TURN * np.round((position - self.position) / FULL_TURN)
+            )
+        self.position = position
+        self.readings.append((float(reading.time), position))
+        if self.monitor:
+            self.monitor.check(position, age)
+        return position

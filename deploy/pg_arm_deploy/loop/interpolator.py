@@ -1,10 +1,14 @@
 """Targets for a servo, between the policy's ticks."""
 
+from collections import deque
+
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.loop.splines import b_spline, peak_differences
 from pg_arm_deploy.loop.time_scaling import TimeScaling
+
+TRAIL_SECONDS = 3  # A stall is noticed, and braked, well within that.
 
 
 class Interpolator:
@@ -18,8 +22,12 @@ class Interpolator:
         self, start: Array, control_hz: float, send_hz: float, scaling: TimeScaling
     ) -> None:
         self._control_hz, self._send_hz, self._scaling = control_hz, send_hz, scaling
+        self.reset(start)
+
+    def reset(self, start: Array) -> None:
+        self._trail = deque([start], maxlen=round(TRAIL_SECONDS * self._control_hz))
         self._commands, self._phase = np.array(4 * [start], float), 1.0
-        self._is_smoothing = send_hz != control_hz or scaling.speed != 1
+        self._is_smoothing = self._send_hz != self._control_hz or self._scaling.speed != 1
         self._last_target, self._has_repeated = self._commands[-1], False
 
     def runs_out_within(self, sends: int) -> bool:
@@ -38,7 +46,13 @@ class Interpolator:
         can_move = self._is_smoothing and not (self._scaling.is_stopped or self._commands_agree)
         return self._has_repeated and not can_move
 
+    @property
+    def trail(self) -> Array:
+        """One of the targets that were sent in each of the latest ticks, and the very last."""
+        return np.array([*self._trail, self._last_target], float)
+
     def push(self, command: Array) -> None:
+        self._trail.append(self._last_target)
         self._commands = np.vstack([self._commands[1:], command])
         self._phase -= 1
         self._is_smoothing |= self.needs_rest and self._commands_agree

@@ -16,7 +16,6 @@ from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_deploy.loop.splines import retrace, straight_move
 
 REMEMBERED_TICKS = 100_000  # of latency, for the report: an hour at 30 Hz
-RETRACED_SECONDS = 3  # of commands; a stall is noticed, and braked, well within that
 INSET = 2e-6  # rad; a few float32 steps, by which the file keeps inside its limits
 
 
@@ -49,8 +48,7 @@ class PolicyStep:
         self.latencies = deque[float](maxlen=REMEMBERED_TICKS)
         self.entry: Entry = {}
         self.command, self.is_following = start, True
-        self._is_steering = self._is_braking = self._has_retraced = False
-        self._commands = deque([start], maxlen=RETRACED_SECONDS * hz)
+        self._is_steering = self._is_braking = False
         self._planned = deque[Array]()
 
         limits = controller.limits
@@ -65,7 +63,7 @@ class PolicyStep:
     @property
     def has_braked(self) -> bool:
         """Whether every further command of `brake` would be the same."""
-        return self._is_braking and not self._planned and (self.is_following or self._has_retraced)
+        return self._is_braking and not self._planned
 
     def read(self, timeout: float) -> Array:
         """Between ticks too, to notice a fault."""
@@ -103,26 +101,20 @@ class PolicyStep:
         return goal
 
     def brake(self, state: str) -> None:
-        """Along the path that the guard has cleared, which needs no reading.
-
-        Then a target that the arm has not followed is taken back to it, so it cannot lunge.
-        """
+        """Along the path that the guard has cleared, which needs no reading."""
         self._is_braking = True
         if self._is_steering:
             self._is_steering = False
             self._planned.extend(self._controller.braking_path()[:, 0])
-        elif not (self._planned or self.has_braked):
-            assert self._arm.monitor and self._arm.position is not None
-            way_back = (
-                np.array(self._commands, float),
-                self._arm.position,
-                self._arm.monitor.stuck,
-            )
-            self._planned.extend(retrace(*way_back, self._max_differences))
-            self._has_retraced = True
         self._take(self._planned.popleft() if self._planned else self.command, state)
+
+    def plan_retreat(self, targets: Array) -> None:
+        """Have `brake` take the last of `targets` back to the arm, so that it cannot lunge."""
+        assert self._arm.monitor and self._arm.position is not None
+        arm = (self._arm.position, self._arm.monitor.stuck)
+        self._planned = deque(retrace(targets, *arm, self._max_differences))
+        self.command, self._is_steering = targets[-1], False
 
     def _take(self, command: Array, state: str) -> None:
         self.command = command
-        self._commands.append(command)
         self.entry |= {"command": command, "state": state}

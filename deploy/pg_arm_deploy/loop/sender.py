@@ -49,7 +49,8 @@ class Sender:
         self._coming: Future[Array] | None = None
         self._misses = deque[float](maxlen=round(MAX_MISSED * send_hz))
         self.lateness = deque[float](maxlen=REMEMBERED_TICKS)
-        self.at_rest, self._has_braked, self.is_over = False, False, threading.Event()
+        self.at_rest = self._has_braked = self._is_retreating = False
+        self.is_over = threading.Event()
 
     def start(self) -> None:
         self.rate, self._last_sent = Rate(self._hz), time.monotonic()
@@ -70,16 +71,26 @@ class Sender:
                 if self.is_silent():
                     return
                 self._send_next()
-                is_stopped = self._scaling.is_stopped and self._step.is_following
-                self.at_rest = self._interpolator.is_at_rest and (is_stopped or self._has_braked)
-                if self.at_rest:
-                    break
+                if self._interpolator.is_at_rest and (self._scaling.is_stopped or self._has_braked):
+                    if self._step.is_following or self._is_retreating:
+                        self.at_rest = True
+                        break
+                    self._begin_retreat()
                 self._wait()
         self.is_over.set()
 
+    def _begin_retreat(self) -> None:
+        if self._coming:
+            self._coming.result()
+        trail, self._coming = self._interpolator.trail, None
+        self._step.plan_retreat(trail)
+        self._scaling.reset(self.speed)
+        self._interpolator.reset(trail[-1])
+        self._is_retreating, self._has_braked = True, False
+
     def _send_next(self) -> None:
         # Below the top speed, slowing time to a halt stops the arm sooner than braking alone.
-        is_stopping = self._end.why and self._step.is_following
+        is_stopping = self._end.why and not self._is_retreating
         self._scaling.wanted = 0 if is_stopping else self.speed
         with self._end.on_error():  # Whatever is wrong, the next try may still get through.
             self._send(target := self._interpolator.target())

@@ -42,8 +42,12 @@ class TimeScaling:
     """
 
     def __init__(self, speed: float, top_speed: float, limits: Array) -> None:
-        self.speed = self.wanted = speed
         self._top_speed, self._limits = top_speed, limits
+        self.reset(speed)
+
+    def reset(self, speed: float) -> None:
+        """With no ramp, so only at rest."""
+        self.speed = self.wanted = speed
         self._ramp: Ramp | None = None
         self._elapsed = 0.0
 
