@@ -34,7 +34,3 @@ _HOMES = {
 }
 __all__ = list(_HOMES)
 __getattr__ = lazy_names(__name__, _HOMES)
-
-
-def __dir__() -> list[str]:
-    return [*globals(), *__all__]

@@ -56,10 +56,9 @@ def main(program: str, arguments: Sequence[str]) -> int:
         except ImportError as error:
             raise PgArmError(f"Cannot import {flags.env_module}: {error}.") from None
     find_local_modules(flags.task)
-    options = {"workers": flags.workers, "robot": flags.expected(), "report": flags.report}
-    score = pg_arm.evaluate(
-        flags.policy, task=flags.task, **options, **vars(narrowed(flags, EvalSettings))
-    )  # type: ignore[arg-type]
+    options = {name: getattr(flags, name) for name in ("workers", "report", "task")}
+    options |= vars(narrowed(flags, EvalSettings))
+    score = pg_arm.evaluate(flags.policy, robot=flags.expected(), **options)
     print(json.dumps(dataclasses.asdict(score)) if flags.json else score.in_words())
     shortfalls = score.shortfalls(**given) if given else []
     for shortfall in shortfalls:

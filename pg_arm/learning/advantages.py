@@ -1,4 +1,4 @@
-"""Judging a rollout's actions with a learned state value V(s)."""
+"""Advantage estimation (GAE), with a learned state value V(s)."""
 
 from typing import NamedTuple
 

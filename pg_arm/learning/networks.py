@@ -74,6 +74,7 @@ class Target(nn.Module):
         return self.copy.forward(*inputs)
 
     def soft_update(self) -> None:
+        """Polyak averaging: θ′ ← θ′ + τ (θ − θ′), where τ is the rate."""
         torch._foreach_lerp_(self._own, self._online, self._rate)
 
 

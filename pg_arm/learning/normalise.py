@@ -6,7 +6,7 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
 
-CLIP_STDS = 10.0
+CLIP_STDS = 10.0  # so that one outlier cannot swamp a gradient
 
 
 @dataclass

@@ -12,7 +12,7 @@ from pg_arm.learning.networks import Mlp
 from pg_arm.vec_env.protocol import Spaces
 
 LOG_SQRT_2PI = 0.5 * math.log(2 * math.pi)
-OUTPUT_GAIN = 0.01
+OUTPUT_GAIN = 0.01  # A new policy's mean is then near zero in every state.
 
 
 def gaussian_log_density(standardised: Tensor, log_std: Tensor) -> Tensor:

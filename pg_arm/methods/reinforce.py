@@ -20,7 +20,7 @@ from pg_arm.learning.policies import stochastic_policy
 from pg_arm.settings import Baseline, Returns
 from pg_arm.vec_env.protocol import Spaces
 
-CRITIC_STEPS = 4
+CRITIC_STEPS = 4  # gradient steps on each batch of episodes, each on its own share
 
 
 @dataclass(frozen=True, kw_only=True)

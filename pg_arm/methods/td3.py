@@ -72,7 +72,7 @@ class Learner:
         return metrics
 
     def _next_value(self, next_observation: Tensor) -> Tensor:
-        """The lowest target Q, at a blurred action: a narrow false peak then counts for little."""
+        """minᵢ Q′ᵢ(s′, μ′(s′) + ε). With target policy smoothing, a narrow peak counts little."""
         action = self.target_actor.forward(next_observation)
         if std := self.settings.target_noise:
             action = (action + (std * torch.randn_like(action)).clamp(-0.5, 0.5)).clamp(-1, 1)

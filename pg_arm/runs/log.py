@@ -22,8 +22,8 @@ class Log:
         self._budget = budget
         self._pending: dict[str, list[float]] = defaultdict(list)
 
-    def add(self, figures: Mapping[str, float]) -> None:
-        for name, value in figures.items():
+    def add(self, metrics: Mapping[str, float]) -> None:
+        for name, value in metrics.items():
             self._pending[name].append(value)
 
     def close_row(self, steps: int, seconds: float) -> Row | None:
@@ -57,7 +57,7 @@ def write_rows(path: Path, rows: list[dict[str, Any]]) -> None:
 
 
 def read_metrics(path: str | Path) -> list[Row]:
-    """The rows of a metrics.csv. A figure that a row lacks is left out of it."""
+    """The rows of a metrics.csv. A metric that a row lacks is left out of it."""
     with Path(path).open(encoding="utf-8-sig", newline="") as file:
         try:
             rows = [{n: float(v) for n, v in row.items() if v} for row in csv.DictReader(file)]

@@ -21,8 +21,8 @@ def progress_bar(steps: int, budget: int) -> Iterator[Monitor]:
     ) as bar:
 
         def show(row: Row) -> None:
-            if figures := [text.format(row[name]) for name, text in SHOWN.items() if name in row]:
-                bar.set_postfix_str(", ".join(figures[:2]), refresh=False)
+            if shown := [text.format(row[name]) for name, text in SHOWN.items() if name in row]:
+                bar.set_postfix_str(", ".join(shown[:2]), refresh=False)
             bar.update(min(row["steps"], budget) - bar.n)
 
         yield show

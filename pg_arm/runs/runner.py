@@ -23,7 +23,7 @@ from pg_arm.runs.monitors import Monitor
 from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.checks import require
 
-CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_SECONDS = 5.0  # about the most that an interruption loses
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """What version 0.1.0 stored still opens, runs, exports and resumes."""
 
 import dataclasses
+import json
 import re
 import shutil
 from pathlib import Path
@@ -53,6 +54,12 @@ def test_an_interrupted_run_goes_on_from_its_weights_steps_and_log(name, stopped
     steps = after["learner"]["actor_optimiser"]["steps"] - before["actor_descent"]["steps"]
     assert set(steps.tolist()) == {24 if name == "interrupted" else 300}
     assert PolicyFile(run.policy).metadata["steps"] == ends_at
+
+
+def test_a_stored_policy_drives_the_loop(cli):
+    goal = ["--goal", -0.25, -0.1, 0.2]
+    status, output, _ = cli("run", V1 / "finished", *goal, "--seconds", 3, "--json")
+    assert status == 0 and json.loads(output)["final_error_mm"] < 1
 
 
 def test_the_first_command_resumes_a_run_though_a_default_has_changed_since(monkeypatch):
