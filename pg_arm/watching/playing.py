@@ -65,7 +65,7 @@ def play(
         require_display()
     controller = Controller(policy or _quick_policy(robot or RobotSettings()))
     arm, hz = arm_of(controller.file, robot), controller.control_hz
-    looks = visuals_of(controller.file, arm)
+    visuals = visuals_of(controller.file, arm)
     with contextlib.ExitStack() as stack:
         if episode is not None:
             show: Iterable[RenderState] = scored_episode(
@@ -77,10 +77,10 @@ def play(
             show = stack.enter_context(contextlib.closing(RandomGoals(controller, arm, asked.seed)))
         if path:
             ticks = hz // VIDEO_FPS
-            moments = islice(show, math.ceil(seconds * hz))
-            write_video(path, _frames(moments, arm, looks, hz, ticks), hz / ticks)
+            states = islice(show, math.ceil(seconds * hz))
+            write_video(path, _frames(states, arm, visuals, hz, ticks), hz / ticks)
         else:
-            _show(show, arm, looks, hz, seconds)
+            _show(show, arm, visuals, hz, seconds)
 
 
 def _quick_policy(robot: RobotSettings) -> Path:
@@ -90,32 +90,32 @@ def _quick_policy(robot: RobotSettings) -> Path:
 
 
 def _frames(
-    moments: Iterable[RenderState], arm: Arm, looks: list[VisualMesh], hz: int, ticks: int
+    states: Iterable[RenderState], arm: Arm, visuals: list[VisualMesh], hz: int, ticks: int
 ) -> Iterator[Array]:
     trail: deque[Array] = deque(maxlen=int(TRAIL_SECONDS * hz))
-    with contextlib.closing(Camera(arm, looks)) as camera:
-        for tick, moment in enumerate(moments):
-            trail.append(moment.tool)
+    with contextlib.closing(Camera(arm, visuals)) as camera:
+        for tick, state in enumerate(states):
+            trail.append(state.tool)
             if tick % ticks == 0:
-                yield camera.picture(moment, list(trail))
+                yield camera.picture(state, list(trail))
 
 
 def _show(
-    show: Iterable[RenderState], arm: Arm, looks: list[VisualMesh], hz: int, seconds: float
+    show: Iterable[RenderState], arm: Arm, visuals: list[VisualMesh], hz: int, seconds: float
 ) -> None:
-    """A recording's last moment stays on show."""
-    moments = iter(show)
-    if (moment := next(moments, None)) is None:
+    """A recording's last state stays on show."""
+    states = iter(show)
+    if (state := next(states, None)) is None:
         raise PgArmError("There is no tick to show.")
-    sliders_at = moment.goal if isinstance(show, RandomGoals) else None
+    sliders_at = state.goal if isinstance(show, RandomGoals) else None
     # The window's thread prints whenever the user closes it.
-    with silenced(), contextlib.closing(Window(arm, looks, sliders_at)) as window:
+    with silenced(), contextlib.closing(Window(arm, visuals, sliders_at)) as window:
         began, ticks = time.monotonic(), 0
         while window.is_open and (now := time.monotonic() - began) < seconds:
             if isinstance(show, RandomGoals) and (goal := window.moved_goal()):
                 show.steer(goal)
             # A slow window skips frames; the arm keeps its true speed.
             while ticks <= now * hz:
-                moment, ticks = next(moments, moment), ticks + 1
-            window.show(moment)
+                state, ticks = next(states, state), ticks + 1
+            window.show(state)
             time.sleep(max(0.0, began + ticks / hz - time.monotonic()))

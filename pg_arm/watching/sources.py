@@ -27,10 +27,10 @@ class RandomGoals:
     def __init__(self, controller: Controller, arm: Arm, seed: int) -> None:
         self._controller, self._hz = controller, controller.control_hz
         self._task = task_of(controller, arm)
-        self._playback, self._rng = ClosedLoop(controller, arm, 1), np.random.default_rng(seed)
-        self._draws = EpisodeSampler(arm, self._task, controller.max_obstacles)
+        self._closed_loop, self._rng = ClosedLoop(controller, arm, 1), np.random.default_rng(seed)
+        self._sampler = EpisodeSampler(arm, self._task, controller.max_obstacles)
         self._position, self._ticks, self._last_tick = arm.home, 0, -1.0
-        self._playback.begin(arm.home[None], self._rng)
+        self._closed_loop.begin(arm.home[None], self._rng)
 
     def steer(self, goal: Goal) -> None:
         """To one arm's goal, for good."""
@@ -39,23 +39,23 @@ class RandomGoals:
     def __iter__(self) -> Iterator[RenderState]:
         while True:
             if self._ticks > self._last_tick:
-                drawn = self._task.draw(self._draws, self._rng, self._position[None])
+                drawn = self._task.draw(self._sampler, self._rng, self._position[None])
                 self._case = {name: float32(column) for name, column in drawn.items()}
                 self._ticks, self._last_tick = 0, GOAL_SECONDS * self._hz
-            goal = {name: part[None] for name, part in self._moment().goal.items()}
-            self._position = self._playback.tick(goal).position[0]
+            goal = {name: part[None] for name, part in self._render_state().goal.items()}
+            self._position = self._closed_loop.tick(goal).position[0]
             self._ticks += 1
             signals = self._controller.signals
             there = within_tolerance(signals.error, signals.angle, self._task.tolerance)
             if there and not self._task.moving and self._last_tick < math.inf:
                 self._last_tick = min(self._last_tick, self._ticks + HOLD_SECONDS * self._hz)
-            yield self._moment()
+            yield self._render_state()
 
     def close(self) -> None:
-        self._playback.close()
-        self._draws.close()
+        self._closed_loop.close()
+        self._sampler.close()
 
-    def _moment(self) -> RenderState:
+    def _render_state(self) -> RenderState:
         return RenderState.of(self._task, self._position, self._case, self._ticks / self._hz)
 
 

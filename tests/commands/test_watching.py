@@ -80,7 +80,8 @@ def test_with_no_policy_it_trains_a_quick_one(cli, monkeypatch):
 
 def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display):
     script = (
-        "import pg_arm.watching.sources as p; log = open('goals.txt', 'w'); steer = p.RandomGoals.steer;"
+        "import pg_arm.watching.sources as p; log = open('goals.txt', 'w');"
+        "steer = p.RandomGoals.steer;"
         "note = lambda goal: print(*goal['goal_position'], file=log, flush=True);"
         "p.RandomGoals.steer = lambda tour, goal: (steer(tour, goal), note(goal));"
         "import pg_arm.__main__"

@@ -30,6 +30,10 @@ def test_a_jammed_arm_is_noticed_soon_and_its_target_left_at_it(released, clock,
     assert "is not following" in report.cause and arm.halts == 1
     assert report.ticks <= 9 + 5
     assert np.abs(arm.sent[-1] - arm.position).max() < 0.005 and report.target_gap < 0.005
+    assert len(arm.sent) - jam < 1.4 * hz / options.get("speed", 1)
+    released.reset()
+    released.step(arm.position, FAR_GOAL)
+    assert report.final_error_mm == pytest.approx(1e3 * released.signals.error[0], abs=1)
     assert "did not follow" in report.in_words() and "holding still" not in report.in_words()
     assert limit_shares(released, arm.sent[0], arm.sent, hz)[0] <= 1
     assert limit_shares(released, arm.first, arm.sent, hz)[1] <= 1.05  # The start is noisy.

@@ -48,6 +48,7 @@ class GoalQueue:
         self._arrival = "Nothing was sent: in this dry run it would be" if dry_run else "It is"
         self._obstacles = None if obstacles is None else self._checked_obstacles(obstacles)
         self._index = self._ticks_near = 0
+        self._last_goal: Goal | None = None
         self.status = Status("moving", "")
         self.follow(goals)
 
@@ -102,7 +103,7 @@ class GoalQueue:
             near = within_tolerance(0, self._probe.signals(position, goal).angle, tolerance, share)[
                 0
             ]
-        error_mm = 1e3 * float(signals.error[0])
+        error_mm, self._last_goal = 1e3 * float(signals.error[0]), goal
         with self._changed:
             if not self._is_current or self.status.state == "stopped":
                 return
@@ -121,6 +122,12 @@ class GoalQueue:
                 status = status._replace(state="blocked", reason=reason)
             self.status = status
             self._changed.notify_all()
+
+    def error_mm_at(self, position: Array) -> float | None:
+        """Exact, where the signals of a tick hold only for an arm that is near its commands."""
+        if self._last_goal is None:
+            return None
+        return 1e3 * float(self._probe.signals(position, self._last_goal).error[0])
 
     def end(self, reason: str) -> None:
         with self._changed:

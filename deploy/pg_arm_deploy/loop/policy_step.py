@@ -65,17 +65,22 @@ class PolicyStep:
         """Whether every further command of `brake` would be the same."""
         return self._is_braking and not self._planned
 
-    def read(self, timeout: float) -> Array:
+    def read(self, timeout: float) -> None:
         """Between ticks too, to notice a fault."""
         try:
-            return self._arm.read(timeout)
+            self._arm.read(timeout)
         except NotFollowing:
             self.is_following = False
             raise
 
     def begin(self, timeout: float) -> None:
         self.entry, self._began = {}, time.perf_counter()
-        self.entry["reading"] = self.read(timeout)
+        last = self._arm.position
+        try:
+            self.read(timeout)
+        finally:  # A reading that shows a fault is logged too.
+            if self._arm.position is not last:
+                self.entry["reading"] = self._arm.position
 
     def steer(self, seconds: float) -> Goal | None:
         """Returns the goal that was steered for, unless a planned move had to finish first."""

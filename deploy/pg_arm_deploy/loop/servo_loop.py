@@ -16,7 +16,7 @@ from pg_arm_deploy.loop.flight_log import FlightLog
 from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_deploy.loop.options import LoopOptions, require_valid_speed
 from pg_arm_deploy.loop.policy_step import PolicyStep
-from pg_arm_deploy.loop.report import RunReport, milliseconds
+from pg_arm_deploy.loop.report import Ending, RunReport, milliseconds
 from pg_arm_deploy.loop.sender import HEAD_START, Sender
 from pg_arm_deploy.loop.time_scaling import TimeScaling
 
@@ -101,8 +101,14 @@ class ServoLoop:
         if self._log:
             self._log.add(self._sender.rate.elapsed(), {"ending": ending, "reason": reason})
             self._log.close()
+        return self._report(ending, reason)
+
+    def _report(self, ending: Ending, reason: str) -> RunReport:
         step, status, sender = self._step, self.end.status, self._sender
-        gap = None if step.is_following else float(np.abs(step.command - self._arm.position).max())
+        gap, error_mm, position = None, status.error_mm, self._arm.position
+        if position is not None and not step.is_following:
+            gap = float(np.abs(step.command - position).max())
+            error_mm = self._goal_queue.error_mm_at(position)
         return RunReport(
             ending=ending,
             cause=reason if ending == "fault" else None,
@@ -111,7 +117,7 @@ class ServoLoop:
             at_rest=sender.at_rest,
             ticks=step.ticks,
             seconds=sender.rate.elapsed(),
-            final_error_mm=status.error_mm,
+            final_error_mm=error_mm,
             vetoes=step.vetoes,
             latency_ms=milliseconds(step.latencies.copy()),
             jitter_ms=milliseconds(sender.lateness.copy()),

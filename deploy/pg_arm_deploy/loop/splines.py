@@ -45,6 +45,7 @@ def retrace(commands: Array, position: Array, stuck: Array, max_differences: Arr
     Args:
         commands: The latest ones, ending at rest, (ticks, joints).
     """
+    commands = commands[np.append(np.diff(commands, axis=0).any(axis=1), True)]  # without waits
     backwards = np.pad(commands[::-1], ((2, 3), (0, 0)), "edge")
 
     def at(ticks: Array) -> Array:
@@ -66,11 +67,13 @@ def retrace(commands: Array, position: Array, stuck: Array, max_differences: Arr
 
 
 def _rest_to_rest(path: Callable[[Array], Array], max_differences: Array) -> Array:
-    """`path` from 0 to 1, at the minimum-jerk pace 10r³ − 15r⁴ + 6r⁵, slowed until it fits."""
+    """`path` from 0 to 1, slowed until it fits. Its pace is the minimum-jerk 10r³ − 15r⁴ + 6r⁵,
+    or sin(πr/2), which is quicker along a path that sets off gently by itself."""
     ticks = 2
     while True:
         r = np.linspace(0, 1, ticks + 1)
-        commands = np.pad(path(r**3 * (10 - 15 * r + 6 * r**2)), ((2, 2), (0, 0)), "edge")
-        if np.all(peak_differences(commands) <= max_differences):
-            return commands[3:]
+        for share in (r**3 * (10 - 15 * r + 6 * r**2), np.sin(r * np.pi / 2)):
+            commands = np.pad(path(share), ((2, 2), (0, 0)), "edge")
+            if np.all(peak_differences(commands) <= max_differences):
+                return commands[3:]
         ticks += 1 + ticks // 8
