@@ -18,7 +18,7 @@ from pg_arm_deploy.loop.goal_queue import GoalSource
 from pg_arm_deploy.loop.report import RunReport
 from pg_arm_deploy.loop.run_loop import run_loop
 from pg_arm_envs.env.closed_loop import task_of
-from pg_arm_envs.env.sampler import EpisodeSampler
+from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import SIMULATORS, Simulator
 from pg_arm_envs.sim.driver import SimulatedDriver
@@ -61,5 +61,5 @@ def run(
 def _drawn_goal(controller: Controller, arm: Arm) -> GoalSource:
     task = task_of(controller, arm)
     with contextlib.closing(EpisodeSampler(arm, task, controller.max_obstacles)) as sampler:
-        case = task.draw(sampler, np.random.default_rng(0), arm.home[None])
-    return lambda seconds: Goal(**task.goal_at(case, np.full(1, seconds)))
+        case = sampler.goals_from(np.random.default_rng(0), arm.home[None])
+    return lambda seconds: Goal(**inputs_at(task, case, np.full(1, seconds)))

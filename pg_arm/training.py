@@ -21,7 +21,7 @@ from pg_arm.runs.warm_start import fitted_to_source, require_same_joints
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.arm import ArmVecEnv
 from pg_arm.vec_env.gym import GymVecEnv, MakeEnv, env_maker
-from pg_arm.vec_env.protocol import Spaces, VecEnv
+from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
 from pg_arm_envs.build.load import load_arm, load_visuals
@@ -98,9 +98,7 @@ def make_vec_env(
     episodes = ShardedEnv(
         arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
     )
-    env = ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
-    env.spaces = Spaces.of_arm(episodes.local.observation_parts, len(arm.home))
-    return env
+    return ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
 
 
 def _prepared(

@@ -24,15 +24,19 @@ def export_module(
     path: Path,
     check: Callable[[PolicyFile], None],
     attachments: Mapping[str, str] | None = None,
+    optional: Sequence[str] = (),
 ) -> None:
     """Write `module` to `path`, but only once `check` has run the file without raising.
 
     Args:
         example: A batch of each input, by name. The first axis stays dynamic.
         attachments: Further metadata entries.
+        optional: The inputs that callers may leave out. They are then one row of zeros.
     """
     model = _traced(module, example, outputs)
     graph = model.graph
+    for name in optional:
+        graph.initializer.append(onnx.numpy_helper.from_array(0 * example[name][:1].numpy(), name))
     # The exporter notes stack traces, and so local paths, on all of these.
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
     for part in parts:

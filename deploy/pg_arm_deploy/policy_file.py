@@ -11,7 +11,7 @@ import onnxruntime
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import require_format
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "pg_arm"
 POLICY_NAME = "policy.onnx"
 MAX_BYTES = 500_000_000

@@ -14,7 +14,7 @@ from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal, checked_goal
 from pg_arm_envs.build.load import load_arm, load_visuals
-from pg_arm_envs.control.law import OBSERVATION_BOUND
+from pg_arm_envs.control.observation import OBSERVATION_BOUND
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pg_arm_deploy.base.checks import require, require_one_of
 
-ActionMode = Literal["scaled", "step", "absolute"]
+ActionMode = Literal["guided", "scaled", "step", "absolute"]
 Simulator = Literal["pybullet", "mujoco"]
 SIMULATORS = ("pybullet", "mujoco")
 MAX_OBSTACLES = 32
@@ -34,10 +34,16 @@ class RewardWeights:
     """1 on the tick on which the tool comes to rest at the goal."""
     collision: float = 6.0
     """-1 on the tick on which the arm touches anything."""
-    joint_limits: float = 3.0
+    joint_limits: float = 0.3
     """Minus the sum of (share of half its range that a joint is off centre)⁸, a second; dense."""
     acceleration: float = 0.01
     """Minus the mean squared acceleration, as a share of its limit; dense reward only."""
+    time: float = 1.0
+    """Minus the tick's length [s]; dense reward only."""
+    path: float = 0.3
+    """Minus the length of the joints' step [rad]; dense reward only."""
+    jerk: float = 0.01
+    """Minus the mean squared change of acceleration, as a share of its limit; dense reward only."""
 
     def __post_init__(self) -> None:
         for name, weight in vars(self).items():
@@ -82,8 +88,9 @@ NO_DISTURBANCES = Disturbances(
 class EnvSettings:
     """How an arm's episodes run."""
 
-    action_mode: ActionMode = "scaled"
-    """Joint steps scaled by the remaining error, plain joint steps, or absolute angles."""
+    action_mode: ActionMode = "guided"
+    """A subgoal along or beside the way that inverse kinematics found, joint steps scaled by the
+    remaining error, plain joint steps, or absolute angles."""
     observe: Literal["all", "partial"] = "all"
     """partial hides how the arm is moving, which makes the task a POMDP."""
     reward: Literal["dense", "sparse"] = "dense"
@@ -99,12 +106,14 @@ class EnvSettings:
     """Simulated time after which an episode is truncated [s]."""
     guard: bool = True
     """Let a command through only if the arm can still brake from it without a collision."""
+    obstacles: bool = False
+    """Avoid spheres that are given at run time. The task `obstacles` always does."""
     max_obstacles: int = 4
-    """How many spheres the task `obstacles` takes."""
+    """How many spheres the file then takes."""
     disturbances: Disturbances = field(default_factory=Disturbances)
 
     def __post_init__(self) -> None:
-        require_one_of("action_mode", self.action_mode, ("scaled", "step", "absolute"))
+        require_one_of("action_mode", self.action_mode, ("guided", "scaled", "step", "absolute"))
         require_one_of("observe", self.observe, ("all", "partial"))
         require_one_of("reward", self.reward, ("dense", "sparse"))
         require_one_of("control_hz", self.control_hz, CONTROL_RATES)
@@ -114,6 +123,9 @@ class EnvSettings:
         require(3 <= most <= MAX_OBSTACLES, "max_obstacles", most, f"from 3 to {MAX_OBSTACLES}")
         seconds = self.episode_seconds
         require(0.1 <= seconds <= 600, "episode_seconds", seconds, "from 0.1 to 600")
+
+    def spheres(self, task_has_obstacles: bool) -> int:
+        return self.max_obstacles * (self.obstacles or task_has_obstacles)
 
     @property
     def episode_ticks(self) -> int:

@@ -6,10 +6,9 @@ import numpy as np
 
 from pg_arm.evaluation.evaluator import Evaluator, Rollout
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_deploy.inputs import ANGLE_TOLERANCE
 from pg_arm_deploy.limiter import Limits
-from pg_arm_deploy.loop.goal_queue import GUARD_ROOM
-from pg_arm_envs.collision.guard import PATIENCE
+from pg_arm_deploy.signals import ANGLE_TOLERANCE, NEAR_GUARD
+from pg_arm_envs.collision.guard import SEARCH_TICKS
 
 MAX_TREMOR = 0.02  # rad that a command may wander in the last second
 AT_LIMIT = 0.01  # of a joint's range
@@ -63,7 +62,7 @@ def judged(record: Rollout, evaluator: Evaluator) -> EpisodeResults:
         broke,
         (miss[-hz:].max(axis=0) <= 1) & (still | evaluator.task.moving),
         (miss[-1] < STILL_CLOSING * miss[-hz]) & (miss[-hz] > 1),
-        record.gap[-hz:].min(axis=0) < GUARD_ROOM / 2,
+        record.gap[-hz:].min(axis=0) < NEAR_GUARD,
         np.any(room < AT_LIMIT * (limits.upper - limits.lower), axis=1),
         miss[-hz:].max(axis=0) < NEAR_MISS,
     ]
@@ -74,7 +73,7 @@ def judged(record: Rollout, evaluator: Evaluator) -> EpisodeResults:
         error=record.error[-hz:].max(axis=0),
         angle=record.angle[-hz:].max(axis=0),
         settled=(last_outside + 1) / hz,
-        vetoes=record.vetoed[PATIENCE:].mean(axis=0),
+        vetoes=record.vetoed[SEARCH_TICKS:].mean(axis=0),
         goal=evaluator.task.goal_at(record.cases, np.zeros(1))["goal_position"],
     )
 

@@ -11,10 +11,11 @@ import numpy as np
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.controller import Controller
+from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.env.closed_loop import ClosedLoop, ControllerLike, task_of
-from pg_arm_envs.env.sampler import EpisodeSampler
+from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.settings import Disturbances
+from pg_arm_envs.settings import Disturbances, EnvSettings
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task, TaskChoice
 
 EPISODE_SECONDS = 6
@@ -74,6 +75,17 @@ class Evaluator:
     def batch_size(self) -> int:
         return math.ceil(self.trial.episodes / self.batches)
 
+    def law(self) -> ControlLaw:
+        """The control law around the file's network, with every aid that a network can have."""
+        spheres, about = self.controller.max_obstacles, self.controller.file.metadata
+        settings = EnvSettings(
+            control_hz=self.controller.control_hz,
+            guard=about["guard"],
+            obstacles=spheres > 0,
+            max_obstacles=spheres or EnvSettings.max_obstacles,
+        )
+        return ControlLaw.of(self.arm, type(self.task), settings)
+
     def records(
         self, steering: ControllerLike | None = None, only: int | None = None
     ) -> Iterator[Rollout]:
@@ -98,10 +110,10 @@ class Evaluator:
         self, closed_loop: ClosedLoop, steering: ControllerLike, cases: EpisodeSpecs
     ) -> Rollout:
         hz, rows = self.controller.control_hz, []
-        goal = self.task.goal_at(cases, np.zeros(1))
+        goal = inputs_at(self.task, cases, np.zeros(1))
         for ticks in range(1, EPISODE_SECONDS * hz + 1):
             tick = closed_loop.tick(goal)
-            goal = self.task.goal_at(cases, np.full(1, ticks / hz))
+            goal = inputs_at(self.task, cases, np.full(1, ticks / hz))
             error, angle = self.task.miss(
                 self.task.kinematics.forward(float32(tick.position)), goal
             )

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from pg_arm.evaluation import charts
-from pg_arm.evaluation.baseline import LeastSquares
+from pg_arm.evaluation.baseline import HandWritten
 from pg_arm.evaluation.episodes import KINDS, EpisodeResults
 from pg_arm.evaluation.evaluator import Evaluator, Rollout
 from pg_arm.evaluation.score import Score, examined
@@ -22,7 +22,7 @@ from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.files import write_file
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.loop.report import milliseconds, percentiles_in_words
-from pg_arm_envs.env.sampler import rows_of
+from pg_arm_envs.env.sampler import inputs_at, rows_of
 
 FORMAT_VERSION = 1
 SWEPT_EPISODES = 64
@@ -39,7 +39,7 @@ def write_report(path: Path, policy: str, evaluator: Evaluator, verdicts: Episod
         evaluator.trial,
         evaluator.controller.file.metadata,
     )
-    baseline = examined(evaluator, LeastSquares(controller, evaluator.arm))
+    baseline = examined(evaluator, HandWritten(evaluator.law()))
     score, rival = (Score.of(each, evaluator.tolerance) for each in (verdicts, baseline))
     (record,) = evaluator.records(only=0)
     sweeps = _sweeps(evaluator)
@@ -60,7 +60,7 @@ def write_report(path: Path, policy: str, evaluator: Evaluator, verdicts: Episod
         title=escape(f"{about['robot']}: {controller.task}"),
         headline=escape(score.in_words().partition("\n")[0]),
         facts=_table([], facts.items()),
-        scores=_table(["", "this policy", "damped least squares"], _compared(score, rival)),
+        scores=_table(["", "this policy", "a hand-written actor"], _compared(score, rival)),
         workspace=charts.workspace(verdicts),
         failures=_failures(policy, evaluator, verdicts),
         motion=charts.motion(record, controller.limits, controller.control_hz, evaluator.tolerance),
@@ -138,7 +138,7 @@ def _latency(evaluator: Evaluator, record: Rollout) -> dict[str, float]:
         controller.reset()
         case = rows_of(record.cases, slice(episode, episode + 1))
         for tick, reading in enumerate(record.reading[:, episode]):
-            goal = evaluator.task.goal_at(case, np.full(1, tick / controller.control_hz))
+            goal = inputs_at(evaluator.task, case, np.full(1, tick / controller.control_hz))
             began = time.perf_counter()
             controller.step(reading, **goal)
             seconds.append(time.perf_counter() - began)

@@ -11,10 +11,11 @@ from pg_arm.exporting.check import check_arm_file
 from pg_arm.exporting.graphs import ArmGraph
 from pg_arm.runs.stored_arm import ARM_KEY
 from pg_arm.settings import TrainSettings
+from pg_arm_deploy.base.arrays import named_leaves
 from pg_arm_deploy.controller import LIMIT_KEYS, OUTPUTS
 from pg_arm_deploy.export import export_module
+from pg_arm_deploy.inputs import OPTIONS
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.control.stall import StallDetector
 from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import task_name
@@ -24,7 +25,7 @@ def export_arm(
     actor: torch.nn.Module, arm: Arm, settings: TrainSettings, metadata: dict[str, Any], path: Path
 ) -> None:
     law = ControlLaw.of(arm, settings.task, settings.sim)
-    graph = ArmGraph(actor, law, StallDetector.of(arm, settings.sim.control_hz, law.task.tolerance))
+    graph = ArmGraph(actor, law)
     example = {name: torch.ones(2, *shape) for name, shape in graph.input_shapes.items()}
     example["state"] *= 0
     limits = dict(zip(LIMIT_KEYS, (v.tolist() for v in vars(arm.limits).values()), strict=True))
@@ -37,9 +38,13 @@ def export_arm(
         "control_hz": settings.sim.control_hz,
         "home": arm.home.tolist(),
         "tolerance": law.task.tolerance,
+        "jerk_limit": law.limiter.jerk,
+        "smoothing_ticks": law.limiter.window,
+        "state_layout": named_leaves(law.state_widths()),
         "guard": settings.sim.guard,
         "disturbances": vars(settings.sim.disturbances.for_payload(arm.spare_payload)),
     }  # fmt: skip
-    with contextlib.closing(EpisodeSampler(arm, law.task, settings.sim.max_obstacles)) as sampler:
-        check = partial(check_arm_file, graph, sampler)
-        export_module(graph, example, OUTPUTS, metadata, path, check, {ARM_KEY: arm.to_json()})
+    spheres = settings.sim.spheres(law.task.among_obstacles)
+    with contextlib.closing(EpisodeSampler(arm, law.task, spheres)) as sampler:
+        check, model = partial(check_arm_file, actor, law, sampler), {ARM_KEY: arm.to_json()}
+        export_module(graph, example, OUTPUTS, metadata, path, check, model, OPTIONS)

@@ -1,6 +1,5 @@
 """The torch modules that become exported files."""
 
-import math
 from typing import Any
 
 import torch
@@ -9,10 +8,10 @@ from torch import Tensor, nn
 from pg_arm.learning.normalise import Normaliser
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.spaces import SpaceAdapter
-from pg_arm_deploy.base.arrays import map_arrays
-from pg_arm_deploy.signals import Signals
+from pg_arm_deploy.base.arrays import map_arrays, named_leaves
+from pg_arm_deploy.inputs import OPTIONS, input_shapes
 from pg_arm_envs.control.law import ControlLaw
-from pg_arm_envs.control.stall import StallDetector, StallState
+from pg_arm_envs.control.state import packed_state, unpacked_state
 from pg_arm_envs.model.arm import Arm
 
 
@@ -33,42 +32,32 @@ class Deployed(nn.Module):
 
 
 class ArmGraph(nn.Module):
-    """One control tick. The state holds `Signals`, then `StallState`, then the law's memory.
+    """One control tick, with the law's state as one array.
 
     Attributes:
         input_shapes: In the order of `forward`'s arguments, without the batch axis.
     """
 
-    def __init__(self, actor: nn.Module, law: ControlLaw, patience: StallDetector) -> None:
+    def __init__(self, actor: nn.Module, law: ControlLaw) -> None:
         super().__init__()
-        self.actor, self._law, self._patience = actor, map_arrays(law, torch.tensor), patience
-        goal_size = sum(map(math.prod, law.input_shapes.values()))
-        self._widths = [*[1] * len(Signals._fields), goal_size, 1, 1, *law.memory_widths]
+        self.actor, self._law, self._widths = (
+            actor,
+            map_arrays(law, torch.tensor),
+            law.state_widths(),
+        )
+        self._inputs = law.input_shapes | input_shapes(OPTIONS, len(law.units), 0)
         self.input_shapes = {
-            "joint_position": (len(law.middle),),
-            **law.input_shapes,
-            "state": (sum(self._widths),),
+            "joint_position": (len(law.units),),
+            **self._inputs,
+            "state": (sum(named_leaves(self._widths).values()),),
         }
 
-    def forward(self, reading: Tensor, *inputs: Tensor) -> tuple[Tensor, Tensor]:
-        law, columns = self._law, list[Any](inputs[-1].split(self._widths, dim=1))
-        goal = dict(zip(law.task.inputs, inputs[:-1], strict=True))
-        (begun, _, _, was_blocked, _, _), columns = columns[:6], columns[6:]
-        striving, memory = StallState(*columns[:3]), law.memory(*columns[3:])
-        command = torch.where(begun > 0, memory.command, law.limiter.within_range(reading))
-
-        observed = law.observe(reading, goal, memory._replace(command=command))
-        asked = goal | ({"obstacles": observed.near.obstacles} if "obstacles" in goal else {})
-        flat_goal = torch.cat([values.flatten(1) for values in asked.values()], dim=1)
-        blocked, striving = self._patience.judge(
-            flat_goal, observed.error, was_blocked > 0, striving
+    def forward(self, reading: Tensor, *others: Tensor) -> tuple[Tensor, Tensor]:
+        inputs = dict(zip(self._inputs, others[:-1], strict=True))
+        state = self._law.tick(
+            self.actor, reading, inputs, unpacked_state(others[-1], self._widths)
         )
-        memory = law.act(self.actor(observed.observation), observed, holding=blocked)
-
-        error, angle = law.task.miss(law.as_read(reading, observed), goal)
-        gap = observed.near.distance.amin(dim=1, keepdim=True)
-        signals = (begun.clip(min=1), error, angle, blocked.float(), memory.watch.vetoed, gap)
-        return memory.command, torch.cat([*signals, *striving, *memory[:-1], *memory.watch], dim=1)
+        return state.motion.command, packed_state(state)
 
 
 class GymGraph(nn.Module):

@@ -122,7 +122,7 @@ def choose_method(settings: TrainSettings, arm: Arm | None = None) -> Method:
     for unused in changes.keys() - vars(defaults).keys():
         usable = ", ".join(field for field in vars(Tuning()) if field in vars(defaults))
         raise PgArmError(f"{name} does not use tuning.{unused}. It uses: {usable}.")
-    share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).effort
+    share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).budget_factor
     if arm and len(arm.home) < REDUNDANT_JOINTS:
         share *= FEW_JOINTS_BUDGET
     steps = round(defaults.steps * share) if settings.steps is None else settings.steps

@@ -25,7 +25,7 @@ class ArmVecEnv:
         self._episodes, self.count, local = episodes, episodes.count, episodes.local
         self._coarse_share, self._model_share = coarse_share, model_share * local.settings.guard
         self._coarse_ticks = local.settings.control_hz // COARSE_HZ
-        self.spaces = Spaces(local.observation_size, len(local.arm.home), discrete=False)
+        self.spaces = Spaces.of_arm(local.observation_parts, len(local.arm.home))
 
     @property
     def ticks_per_step(self) -> int:

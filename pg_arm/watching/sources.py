@@ -7,13 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from pg_arm.evaluation.evaluator import Evaluator
-from pg_arm_deploy.base.arrays import float32
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.loop.flight_log import inputs_of, steered_ticks
 from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.env.closed_loop import ClosedLoop, task_of
-from pg_arm_envs.env.sampler import EpisodeSampler, rows_of
+from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import Goal
 from pg_arm_envs.view.render_state import RenderState
@@ -39,10 +38,13 @@ class RandomGoals:
     def __iter__(self) -> Iterator[RenderState]:
         while True:
             if self._ticks > self._last_tick:
-                drawn = self._task.draw(self._sampler, self._rng, self._position[None])
-                self._case = {name: float32(column) for name, column in drawn.items()}
+                self._case = self._sampler.goals_from(self._rng, self._position[None])
                 self._ticks, self._last_tick = 0, GOAL_SECONDS * self._hz
-            goal = {name: part[None] for name, part in self._render_state().goal.items()}
+            goal = (
+                self._case
+                if self._last_tick == math.inf
+                else inputs_at(self._task, self._case, np.full(1, self._ticks / self._hz))
+            )
             self._position = self._closed_loop.tick(goal).position[0]
             self._ticks += 1
             signals = self._controller.signals

@@ -88,7 +88,7 @@ def test_absolute_actions_span_the_joints_range():
 
 @pytest.mark.parametrize("reward", ["dense", "sparse"])
 def test_the_reward_is_the_sum_of_its_named_terms(reward):
-    with make(reward=reward) as env:
+    with make(reward=reward, action_mode="scaled") as env:
         observation, first = env.reset(seed=0, options={"start": START, "goal": [0.25, 0.1, 0.2]})
         infos, terminated, truncated = [], False, False
         while not (terminated or truncated):

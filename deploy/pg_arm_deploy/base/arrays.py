@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Tensor: TypeAlias = Any  # A NumPy array or a torch tensor: the array API has no static type.
 Constants = TypeVar("Constants")
+Rows = TypeVar("Rows")
 
 # NumPy implements the array API itself. These skip wrappers that cost more than a small job does.
 _DIRECT = {
@@ -84,3 +85,49 @@ def between(values: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
 
 def float32(values: Any) -> Array:
     return np.ascontiguousarray(values, dtype=np.float32)
+
+
+def to_unit_range(values: Tensor) -> Tensor:
+    return namespace(values).clip(values, 0.0, 1.0)
+
+
+def on_rows(needed: Tensor, compute: Callable[..., Rows], otherwise: Rows, *given: Any) -> Rows:
+    """`compute(*given)` in the rows that `needed` (batch, 1) marks, and `otherwise` in the rest.
+
+    NumPy works out those rows alone. A traced graph works out all, so its time is always the same.
+    Arguments and results are arrays with the batch first, or named tuples or dicts of them.
+    """
+    if not isinstance(needed, np.ndarray):
+        where = namespace(needed).where
+        return map_leaves(lambda new, old: where(needed, new, old), compute(*given), otherwise)
+    rows = np.flatnonzero(needed)
+    if len(rows) in (0, len(needed)):
+        return compute(*given) if len(rows) else otherwise
+
+    def merged(new: Array, old: Array) -> Array:
+        whole = old.copy()
+        whole[rows] = new
+        return whole
+
+    found = compute(*(map_leaves(lambda leaf: leaf[rows], tree) for tree in given))
+    return map_leaves(merged, found, otherwise)
+
+
+def map_leaves(function: Callable[..., Tensor], tree: Any, *others: Any) -> Any:
+    """`function` of each array in nested named tuples and dicts, and of its like in `others`."""
+    if isinstance(tree, dict):
+        return {k: map_leaves(function, v, *(o[k] for o in others)) for k, v in tree.items()}
+    if isinstance(tree, tuple):
+        return type(tree)(
+            *(map_leaves(function, *each) for each in zip(tree, *others, strict=True))
+        )
+    return function(tree, *others)
+
+
+def named_leaves(tree: Any, name: str = "") -> dict[str, Tensor]:
+    """Each array in nested named tuples and dicts, by its path, such as `motion.setpoint`."""
+    if not isinstance(tree, tuple | dict):
+        return {name[1:]: tree}
+    named = tree if isinstance(tree, dict) else tree._asdict()  # type: ignore[attr-defined]
+    parts = (named_leaves(part, f"{name}.{key}") for key, part in named.items())
+    return {path: leaf for part in parts for path, leaf in part.items()}

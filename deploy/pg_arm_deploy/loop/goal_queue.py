@@ -14,12 +14,11 @@ from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.inputs import Goal
 from pg_arm_deploy.loop.goal_checks import GoalLike, among, checked_copy, require_near
 from pg_arm_deploy.loop.tool_probe import ToolProbe
-from pg_arm_deploy.signals import within_tolerance
+from pg_arm_deploy.signals import Cause, within_tolerance
 
 GoalSource: TypeAlias = GoalLike | Callable[[float], GoalLike]
 SETTLING_TICKS = 3  # within the tolerance, so that passing through does not count
 LEAVING = 2.0  # tolerances; with less, a noisy reading would make the status flicker
-GUARD_ROOM = 0.01  # m; an arm that gives up this near to something was stopped by it
 GOALS_A_TURN = 8  # checked before the loop's threads get the interpreter back
 
 
@@ -116,8 +115,7 @@ class GoalQueue:
                 reason = f"{self._arrival} within the tolerance."
                 status = status._replace(state="reached", reason=reason)
             elif signals.blocked[0]:
-                is_close = signals.gap[0] < GUARD_ROOM
-                cause = "a collision is in the way" if is_close else "it finds no way there"
+                cause = Cause(int(signals.cause[0])).in_words()
                 reason = f"It holds still {error_mm:.1f} mm from the goal: {cause}."
                 status = status._replace(state="blocked", reason=reason)
             self.status = status

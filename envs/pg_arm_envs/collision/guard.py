@@ -1,115 +1,178 @@
 """The collision guard: a step is taken only if the arm can still brake to rest clear of everything.
 
 A step that fails this is replaced by braking, along the path that the last good step was cleared
-for. So the promise holds for any network.
+for. So the promise holds for any network. Ahead of that check, a velocity damper slows the arm's
+approach to whatever is near, so that the check seldom fails.
 """
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pg_arm_deploy.base.arrays import Tensor, as_float, namespace, sign
+from pg_arm_deploy.base.arrays import Tensor, as_float, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_envs.collision.clearance import ClearanceModel, Clearances
+from pg_arm_envs.collision.sweep import Sweep
 from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.kinematics.vectors import length
-from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.model.arm import Arm, joint_units
 
-APPROACH_RATE, MAX_APPROACH = 5.0, 0.4  # the share of a gap that may close in a second, and a tick
-STANDOFF = 0.001  # m outside the margin at which steering holds the arm
-# While it moves, it keeps further off by so much of its motion, as a real arm is less exact then.
-BERTH_SECONDS, MAX_BERTH = 0.02, 0.02  # s, rad
-ESCAPE_STEP = 0.002  # m a tick
-PATIENCE = 8  # ticks of searching, after which a negative gap is taken to be real
-MIN_TRUST, CAUTION_RATE = 0.03, 0.35
-# How far a corner strays from the straight lines between the path's samples, as a share of its
-# travel: because joints stop at different times, and for each radian that they turn.
-STRAY, STRAY_PER_RADIAN = 0.04, 1 / 24
-STRAY_IN_MARGIN = 0.0005  # m
-HALF_WAY = 0.29  # of the time to stop
+# The share of a distance that may close in a second, and at most in a tick.
+DAMPER_RATE, MAX_DAMPER_GAIN = 5.0, 0.4
+STANDOFF = 0.001  # m outside the margin at which the damper holds the arm
+MAX_UNSEEN_SAG = 0.025  # rad that a moving joint may be off, while its lag hides that
+SPEED_MARGIN_SECONDS = 0.017  # of its motion, up to MAX_UNSEEN_SAG, by which the arm keeps off
+ESCAPE_SPEED = 0.06  # m/s, out of a margin
+SEARCH_TICKS = 8  # of GJK, after which a negative distance is taken to be real
+MIN_STEP_SCALE, CAUTION_RATE = 0.03, 0.35
+ALLOWANCE = 0.0005  # m of the margin that bounds on small errors may use up
+ROUNDING = 2e-7  # m
 
 
 class GuardState(NamedTuple):
-    """What the guard carries from tick to tick; zeros at first.
+    """Zeros at first, each (batch, 1) but `planes`.
 
     Attributes:
-        search: `SeparatingPlane.search`, (batch, SEARCH_ROWS · pairs).
-        waited: For how many ticks some gap has been negative, (batch, 1).
-        caution: Rises towards 1 with each veto, and shortens the steps tried, (batch, 1).
-        vetoed: 1 if the last step was replaced by braking, (batch, 1).
+        planes: The GJK search, from which the next tick's iteration begins.
+        waited: For how many ticks some distance has been negative.
+        caution: Rises towards 1 with each veto, and shortens the steps tried.
+        vetoed: 1 if the last step was replaced by braking.
     """
 
-    search: Tensor
+    planes: Tensor
     waited: Tensor
     caution: Tensor
     vetoed: Tensor
 
 
+class Margins(NamedTuple):
+    """What the true distances may lack of the estimate's, each (batch, pairs) [m].
+
+    Attributes:
+        command: That of the command itself, which counts no sag, so frozen readings cannot hide it.
+        unseen: That of sag which the readings cannot yet have shown.
+    """
+
+    command: Tensor
+    unseen: Tensor
+
+
 @dataclass(frozen=True)
 class Guard:
     model: ClearanceModel
+    sweep: Sweep
     limiter: Limiter
+    units: Tensor
     control_hz: float
 
     @classmethod
-    def of(cls, arm: Arm, control_hz: float, obstacles: int = 0) -> "Guard":
-        return cls(
-            ClearanceModel.of(arm, obstacles), Limiter.of(arm.limits, control_hz), control_hz
-        )
+    def of(cls, arm: Arm, limiter: Limiter, control_hz: float, obstacles: int = 0) -> "Guard":
+        units = float32(joint_units(arm.description, arm.reach))
+        model = ClearanceModel.of(arm, obstacles)
+        return cls(model, Sweep.of(arm, model), limiter, units, control_hz)
 
     @property
-    def watch_widths(self) -> list[int]:
-        return [self.model.search_size, 1, 1, 1]
+    def widths(self) -> GuardState:
+        return GuardState(self.model.search_size, 1, 1, 1)
 
-    def sense(
-        self, posture: KinematicState, obstacles: Tensor, watch: GuardState
+    @property
+    def gain(self) -> float:
+        return min(DAMPER_RATE / self.control_hz, MAX_DAMPER_GAIN)
+
+    def measure(
+        self, kinematic: KinematicState, obstacles: Tensor, state: GuardState
     ) -> tuple[Clearances, GuardState]:
-        near, search = self.model.measure(posture, obstacles, watch.search)
-        inside = namespace(search).min(near.distance, axis=1, keepdims=True) < 0
-        return near, watch._replace(search=search, waited=(watch.waited + 1) * as_float(inside))
+        near, planes = self.model.measure(kinematic, obstacles, state.planes)
+        inside = namespace(planes).min(near.distance, axis=1, keepdims=True) < 0
+        return near, state._replace(planes=planes, waited=(state.waited + 1) * as_float(inside))
 
-    def steer(self, wanted: Tensor, near: Clearances, watch: GuardState) -> Tensor:
-        """`wanted` (batch, joints), bent to slide along what is near, so that a veto is rare.
+    def margins(self, near: Clearances, offset: Tensor, surprise: Tensor, lag: Tensor) -> Margins:
+        """A joint's true offset lies within `surprise` ± `lag` of its estimate `offset`.
 
-        Inside the margin, the way out takes the place of nearly all of it.
+        Each is (batch, joints) [rad or m]; `surprise` is the reading less what was expected of it.
+        """
+        xp, model, most = namespace(offset), self.model, MAX_UNSEEN_SAG * self.units
+        low, high = between(surprise - lag, -most, most), between(surprise + lag, -most, most)
+        along = near.jacobian @ xp.stack([offset, low + high], axis=2)
+        spread = xp.sqrt((near.jacobian * near.jacobian) @ ((high - low) ** 2)[:, :, None])
+        size = xp.abs(offset)
+        curvature = (size @ model.levers) * (size @ model.turns)
+        command = xp.clip(along[:, :, 0] + 0.5 * curvature, 0.0, None)
+        return Margins(command, xp.clip(0.5 * (spread[:, :, 0] - along[:, :, 1]), 0.0, None))
+
+    def closing_allowed(self, wanted: Tensor, near: Clearances, margins: Margins) -> Tensor:
+        """The velocity damper: −Δd ≤ ξ (d − d_min), (batch, pairs, 1) [m].
+
+        d_min grows with the `wanted` step. Unseen sag halts an approach, but pushes nothing away,
+        as that motion would hide the sag for longer.
         """
         xp = namespace(wanted)
-        trust = xp.where(watch.waited > 0, MIN_TRUST, 1 - watch.caution)
-        step = (wanted * trust)[:, :, None]
+        speed = length(wanted / self.units) * (SPEED_MARGIN_SECONDS * self.control_hz)
+        slope = xp.linalg.vector_norm(near.jacobian * self.units, axis=2)
+        room = near.distance - margins.command - STANDOFF
+        moving = room - slope * xp.clip(speed, None, MAX_UNSEEN_SAG)
+        room = xp.minimum(moving, xp.clip(room - margins.unseen, 0.0, None))
+        return xp.clip(room * self.gain, -ESCAPE_SPEED / self.control_hz, None)[:, :, None]
+
+    def step_scale(self, state: GuardState) -> Tensor:
+        """Shorter steps after a veto; and inside a margin, the way out takes their place."""
+        return namespace(state.waited).where(state.waited > 0, MIN_STEP_SCALE, 1 - state.caution)
+
+    def projected(self, wanted: Tensor, near: Clearances, margins: Margins) -> Tensor:
+        """`wanted` (batch, joints), bent to slide along whatever it would approach too fast."""
+        xp, step = namespace(wanted), wanted[:, :, None]
+        allowed = self.closing_allowed(wanted, near, margins)
         steepness = xp.sum(near.jacobian * near.jacobian, axis=2, keepdims=True) + 1e-4
-        berth = xp.clip(length(step) * (BERTH_SECONDS * self.control_hz), None, MAX_BERTH)
-        room = near.distance[:, :, None] - (STANDOFF + berth * xp.sqrt(steepness))
-        approach = min(APPROACH_RATE / self.control_hz, MAX_APPROACH)
-        closing = xp.clip(room * approach, -ESCAPE_STEP, None)
         pushes = xp.matrix_transpose(near.jacobian / steepness)
         for _ in range(2):
-            excess = xp.clip(-closing - near.jacobian @ step, 0.0, None)
+            excess = xp.clip(-allowed - near.jacobian @ step, 0.0, None)
             share = excess / (xp.sum(excess, axis=1, keepdims=True) + 1e-9)
             step = step + pushes @ (excess * share)
         return step[:, :, 0]
 
-    def clears(self, position: Tensor, step: Tensor, near: Clearances, watch: GuardState) -> Tensor:
-        """Whether `step` from `position`, and braking after it, cross no plane, (batch, 1).
+    def slowed(self, wanted: Tensor, near: Clearances, margins: Margins) -> Tensor:
+        """The share (batch, 1) of `wanted` that approaches nothing too fast."""
+        xp = namespace(wanted)
+        # What a straight move passes at a steady distance is no reason to keep further off.
+        allowed = xp.clip(self.closing_allowed(0 * wanted, near, margins), 0.0, None) + 1e-6
+        closing = xp.maximum(-(near.jacobian @ wanted[:, :, None]), allowed)
+        return xp.min(allowed / closing, axis=1)
 
-        An arm that is inside a margin may go no deeper.
+    def can_brake(
+        self,
+        setpoint: Tensor,
+        offset: Tensor,
+        step: Tensor,
+        near: Clearances,
+        margins: Margins,
+        state: GuardState,
+    ) -> Tensor:
+        """Whether `step`, and braking after it, cross no separating plane, (batch, 1).
+
+        That must hold for the estimate, `setpoint` + `offset`, and for the command. An arm that is
+        inside a margin may go no deeper.
         """
-        xp = namespace(step)
-        ticks = xp.floor(xp.abs(step) / self.limiter.max_change)
-        early = xp.minimum(ticks, xp.floor(HALF_WAY * xp.max(ticks, axis=1, keepdims=True)))
-        ticks = xp.stack([early, ticks])
-        travel = (ticks + 1) * (step - sign(step) * ticks * (self.limiter.max_change / 2))
-        distance = xp.abs(travel[1])
-        stray = (distance @ self.model.levers) * (
-            distance @ (self.model.turns * STRAY_PER_RADIAN) + STRAY
-        )
-        least = self.model.least_over(position + travel, near)
-        least = least - xp.clip(stray - STRAY_IN_MARGIN, 0.0, None)
-        floor = xp.clip(near.distance, None, 0.0)
-        floor = xp.where(watch.waited > PATIENCE, floor, xp.clip(floor, -STANDOFF, None))
+        xp, model, share = namespace(step), self.model, self.limiter.share_within(step)
+        later_steps = xp.floor(1 / share)
+        unhindered = step * ((later_steps + 1) * (1 - later_steps * share / 2))
+        travel = self.limiter.within_range(setpoint + unhindered) - setpoint
+        # A joint that its limit stops early takes the arm off the straight line; and on the way,
+        # the offset comes to act in another direction.
+        distance = xp.abs(travel)
+        early = xp.minimum(xp.abs(unhindered - travel), distance) @ model.levers
+        turning = (xp.abs(offset) @ model.levers) * (distance @ model.turns)
+        least = self.sweep.least_distance(setpoint + offset, travel, near) - margins.command
+        least = least - xp.clip(early + turning - ALLOWANCE, 0.0, None)
+        floor = xp.clip(near.distance - margins.command, None, 0.0)
+        searching = (state.waited > 0) & (state.waited <= SEARCH_TICKS)
+        floor = xp.where(searching, xp.clip(floor, -STANDOFF, None), floor)
         # Counted, not reduced by min, so that a NaN is a veto.
-        return xp.sum(as_float(least >= floor), axis=1, keepdims=True) > len(self.model.moves) - 0.5
+        return (
+            xp.sum(as_float(least >= floor - ROUNDING), axis=1, keepdims=True)
+            > len(model.moves) - 0.5
+        )
 
-    def after(self, watch: GuardState, cleared: Tensor) -> GuardState:
+    def after(self, state: GuardState, cleared: Tensor) -> GuardState:
         vetoed = 1 - as_float(cleared)
-        wanted = (1 - MIN_TRUST) * vetoed * as_float(watch.waited < 1)
-        caution = watch.caution + CAUTION_RATE * (wanted - watch.caution)
-        return watch._replace(caution=caution, vetoed=vetoed)
+        wanted = (1 - MIN_STEP_SCALE) * vetoed * as_float(state.waited < 1)
+        caution = state.caution + CAUTION_RATE * (wanted - state.caution)
+        return state._replace(caution=caution, vetoed=vetoed)

@@ -1,56 +1,54 @@
-"""Giving up on a goal that is out of reach or blocked, so that the arm comes to rest."""
+"""Stall detection: noticing that the arm has stopped getting nearer to its goal."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from pg_arm_deploy.base.arrays import Tensor, as_float, namespace
-from pg_arm_envs.model.arm import Arm
 
-MIN_SECONDS = 4.0
-GAIN, NEARBY = 0.97, 0.02  # progress is this share of the best error; near is within these reaches
-NEW_GOAL = 0.002  # of any input, in its own unit
+STALL_SECONDS = 0.7  # long enough to turn round, and to wait for a sagging arm's readings
+PROGRESS = 0.85  # of the least distance so far; or, for a far goal and a slow arm,
+STRIDE_SECONDS = 0.15  # as far as the slowest joint goes in this time
+CREEP = 2e-4  # reaches, which is progress on a straight move
 
 
 class StallState(NamedTuple):
-    """Zeros at first, each (batch, width).
+    """Zeros at first.
 
     Attributes:
-        goal: The inputs for which the rest is counted.
-        best: The least error so far [m]; 0 for none yet.
-        ticks: Since that error.
+        best: The least of each distance so far, (batch, 2); 0 for none yet.
+        ticks: Since either fell, (batch, 1).
     """
 
-    goal: Tensor
     best: Tensor
     ticks: Tensor
 
 
 @dataclass(frozen=True)
 class StallDetector:
-    """Waits as long as the slowest joint takes over its range, since a detour may need that.
-
-    It then stops the arm when that is next as near as it has been, or after as long again.
-    """
-
     ticks: float
-    tolerance: float
-    nearby: float
+    stride: float
 
     @classmethod
-    def of(cls, arm: Arm, control_hz: float, tolerance: float) -> "StallDetector":
-        crossing = np.max((arm.limits.upper - arm.limits.lower) / arm.limits.velocity)
-        return cls(control_hz * max(float(crossing), MIN_SECONDS), tolerance, NEARBY * arm.reach)
+    def of(cls, speeds: Tensor, accelerations: Tensor, control_hz: float) -> "StallDetector":
+        """The limits are in joint units. An arm that is slow to turn round gets longer."""
+        seconds = max(STALL_SECONDS, min(float((speeds / accelerations).max()), 3.0))
+        return cls(seconds * control_hz, STRIDE_SECONDS * float(speeds.min()))
 
-    def judge(
-        self, goal: Tensor, error: Tensor, blocked: Tensor, last: StallState
+    def updated(
+        self, state: StallState, distances: Tensor, excused: Tensor, creeping: Tensor
     ) -> tuple[Tensor, StallState]:
-        """Whether the goal is given up (batch, 1), given that of the last tick."""
-        xp = namespace(error)
-        same = xp.max(xp.abs(goal - last.goal), axis=1, keepdims=True) < NEW_GOAL
-        stalled = same & (error > xp.clip(GAIN * last.best, self.tolerance, None)) & (last.best > 0)
-        ticks = (last.ticks + 1) * as_float(stalled)
-        overdue = ticks > self.ticks * (2 - as_float(error < last.best + self.nearby))
-        best = xp.where(stalled, last.best, error)
-        return overdue | (blocked & same), StallState(xp.where(same, last.goal, goal), best, ticks)
+        """Whether the arm has just stalled, (batch, 1). The count then begins again.
+
+        Args:
+            distances: Two measures of what is left, (batch, 2); a fall in either is progress.
+            excused: Where no progress is due, (batch, 1).
+            creeping: Where the user may have asked for a very low speed, (batch, 1).
+        """
+        xp = namespace(distances)
+        stride = xp.where(creeping, CREEP, 0 * state.ticks + self.stride)
+        wanted = xp.maximum(PROGRESS * state.best, state.best - stride)
+        improved = (distances < wanted) | (state.best <= 0) | excused
+        ticks = (state.ticks + 1) * (1 - xp.max(as_float(improved), axis=1, keepdims=True))
+        stalled = ticks > self.ticks
+        best, going = xp.where(improved, distances, state.best), 1 - as_float(stalled)
+        return stalled, StallState(best * going, ticks * going)

@@ -1,26 +1,26 @@
 """A batch of episodes, in one process."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from pg_arm_deploy.base.arrays import Array, float32
-from pg_arm_deploy.inputs import ANGLE_TOLERANCE
-from pg_arm_envs.control.law import ControlLaw, Observed
-from pg_arm_envs.env.rewards import FINE_SHARE, reward_terms
-from pg_arm_envs.env.sampler import EpisodeSampler, joined, rows_of
+from pg_arm_deploy.base.arrays import Array, float32, map_leaves, named_leaves
+from pg_arm_deploy.signals import within_tolerance
+from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings
+from pg_arm_envs.env.rewards import FINE_SHARE, Rewards, Tick
+from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
+from pg_arm_envs.env.scene import spheres_of
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.blas import one_blas_thread
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice, spheres_of
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice
 
 REST_SPEED = 0.02  # of a joint's speed limit
-# Episodes are prepared ahead, many at once. At fixed times, so that workers do it together.
-MIN_UPCOMING, PREPARE_EVERY = 32, 16
+PREPARE_EVERY = 16  # steps; at fixed times, so that workers prepare episodes together
 
 
 class BatchEnv:
@@ -31,7 +31,6 @@ class BatchEnv:
         replay_share: The share of episodes that repeat the start and goal of a failed one.
 
     Attributes:
-        error: Each tool's true distance from its goal [m].
         observation_parts: Where each named part lies in an observation.
     """
 
@@ -45,39 +44,31 @@ class BatchEnv:
         replay_share: float = 0,
     ) -> None:
         self.arm, self.settings, self.count, self._task = arm, settings, count, task
-        self.law, self.stride = ControlLaw.of(arm, task, settings), 1
-        self._laws = {1: self.law}
+        self._rewards, self._replays = Rewards(settings), replay_share > 0
+        self._laws = {1: (law := ControlLaw.of(arm, task, settings))}
+        spheres = settings.spheres(law.task.among_obstacles)
+        self.sampler = EpisodeSampler(arm, law.task, spheres, 1.0, replay_share, reusing=True)
         physics = Physics(settings.control_hz, settings.substeps)
         self.plant = Plant(arm, count, physics, settings.disturbances, workers)
-        self.sampler = EpisodeSampler(
-            arm, self.law.task, settings.max_obstacles, replay_share=replay_share, reusing=True
-        )
-
-        self._cases = rows_of(self.sampler.fresh(np.random.default_rng(0), 1), np.zeros(count, int))
-        self._ticks, self.error = np.zeros(count, int), np.zeros(count, np.float32)
-        self._replayed, self._running = np.zeros((2, count), bool)
-        self._replays, self._steps = replay_share > 0, np.zeros((), int)
-        reading = float32(self._cases["start"])
-        self._observed, parts = self.law.observe_in_parts(
-            reading, self.goal, self.law.at_rest(reading)
-        )
-        self._upcoming = rows_of(self._rows(), slice(0))
-        ends = np.cumsum([0, *(part.shape[1] for part in parts.values())]).tolist()
-        self.observation_parts = {name: slice(*ends[i : i + 2]) for i, name in enumerate(parts)}
-        self.observation_size: int = ends[-1]
+        self._running, self._steps = np.zeros(count, bool), np.zeros((), int)
+        self.set_phase(1, modelled=False)
+        self.observation_parts = law.observation_parts()
+        self.observation_size: int = self.episodes.observed.observation.shape[1]
 
     @property
     def goal(self) -> Goal:
-        return self.law.task.goal_at(self._cases, self._ticks / self.settings.control_hz)
+        """The file's inputs at this tick, with any obstacles."""
+        specs, ticks = self.episodes.specs, self.episodes.ticks
+        return inputs_at(self.law.task, specs, ticks / self.settings.control_hz)
 
     @property
     def command(self) -> Array:
-        return np.asarray(self._observed.memory.command)
+        return np.asarray(self.episodes.observed.state.motion.command)
 
     def glimpse(self, row: int) -> tuple[Array, EpisodeSpecs, float]:
-        """One arm's position, its case as a batch of one, and how far into that it is [s]."""
-        seconds = self._ticks[row] / self.settings.control_hz
-        return self.plant.position[row], rows_of(self._cases, slice(row, row + 1)), seconds
+        """One arm's position, its episode as a batch of one, and how far into that it is [s]."""
+        seconds = self.episodes.ticks[row] / self.settings.control_hz
+        return self.plant.position[row], rows_of(self.episodes.specs, slice(row, row + 1)), seconds
 
     def set_phase(self, stride: int, modelled: bool) -> None:
         """Make each step last `stride` control ticks, on the servo's model or in PyBullet.
@@ -89,70 +80,73 @@ class BatchEnv:
         self.stride, self.law = stride, self._laws[stride]
         hz = self.settings.control_hz // stride
         self.plant.physics = Physics(hz, self.settings.substeps, modelled)
-        self._upcoming = rows_of(self._upcoming, slice(0))
+        self._openings = Openings(self.law, self.sampler, self.count, solved=stride > 1)
+        self.episodes = self._openings.blank.rows(np.zeros(self.count, int))
 
     @one_blas_thread
     def reset(self, rows: Array, rng: np.random.Generator) -> Array:
         """Begin new episodes in `rows`; return their first observations."""
-        if len(rows) > len(self._upcoming["start"]):
-            self._prepare(rng)
-        taken, left = slice(len(rows)), slice(len(rows), None)
-        openings, self._upcoming = rows_of(self._upcoming, taken), rows_of(self._upcoming, left)
-        return self._open(rows, openings, rng)
+        return self._open(rows, self._openings.take(len(rows), rng), rng)
 
     @one_blas_thread
     def begin(self, fixed: EpisodeSpecs, rng: np.random.Generator) -> tuple[Array, Array]:
-        """Begin everywhere, as if anew, with the `fixed` parts of the cases given.
+        """Begin everywhere, as if anew, with the `fixed` parts of the episodes given.
 
-        Returns the first observations and errors.
+        Returns the first observations, and each tool's distance from its goal [m].
         """
-        self._upcoming, self._steps[...] = rows_of(self._upcoming, slice(0)), 0
+        self._steps[...] = 0
+        self._openings.discard()
         self.sampler.forget_poses()
-        openings = self._openings(self.sampler.fresh(rng, self.count) | fixed)
-        return self._open(np.arange(self.count), openings, rng), self.error.copy()
+        opened = self._openings.of(self.sampler.fresh(rng, self.count, fixed))
+        return self._open(np.arange(self.count), opened, rng), opened.error
 
     @one_blas_thread
     def step(self, action: Array, rng: np.random.Generator) -> StepResult:
         """Take `action` (count, joints); values past ±1 count as ±1. Nothing is reset."""
         self._steps += 1
-        if self._steps % PREPARE_EVERY == 0 and self.count >= MIN_UPCOMING:
-            self._prepare(rng)
-        law, last = self.law, self._observed
-        memory = law.act(float32(action.clip(-1, 1)), last)
-        self._ticks += self.stride
-        goal = self.goal
-        collided = self.plant.follow(memory.command, spheres_of(goal), rng)
-        self._observed = observed = law.observe(float32(self.plant.reading), goal, memory)
-        self.error, angle = self._miss(self.plant.position, goal)
+        if self._steps % PREPARE_EVERY == 0 and self.count >= MIN_PREPARED:
+            self._openings.prepare(rng)
+        law, (specs, last, _, ticks, last_change, replayed) = self.law, self.episodes
+        state = law.act(float32(action.clip(-1, 1)), last)
+        ticks += self.stride
+        inputs, step = self.goal, state.motion.step
+        collided = self.plant.follow(state.motion.command, spheres_of(inputs), rng)
+        observed = law.observe(float32(self.plant.reading), inputs, state)[0]
+        kinematic = law.task.kinematics.forward(float32(self.plant.position))
+        error, angle = (miss[:, 0] for miss in law.task.miss(kinematic, inputs))
+        change = step - last.state.motion.step
+        self.episodes = Episodes(specs, observed, error, ticks, change, replayed)
 
         # Long steps cut a moving goal's corners.
         tolerance = law.task.tolerance * (self.stride**2 if law.task.moving else 1)
-        resting = np.abs(memory.step - last.lead) < REST_SPEED * law.limiter.max_step
-        aimed = (observed.error[:, 0] < FINE_SHARE * tolerance) & resting.all(axis=1)
-        there = (self.error < tolerance) & (angle < ANGLE_TOLERANCE)
-        succeeded = aimed & there & ~collided
+        resting = np.abs(step - last.feedforward) < REST_SPEED * law.limiter.max_step
+        aimed = observed.error[:, 0] * law.task.reach < FINE_SHARE * tolerance
+        there = within_tolerance(error, angle, tolerance)
+        succeeded = aimed & resting.all(axis=1) & there & ~collided
         terminated = succeeded | collided
-        truncated = (self._ticks >= self.settings.episode_ticks) & ~terminated
-        # A repeat that fails is not remembered again, or hopeless cases would crowd out the others.
-        if (failed := (collided | truncated) & self._running & ~self._replayed).any():
-            self.sampler.remember(rows_of(self._cases, failed))
+        truncated = (ticks >= self.settings.episode_ticks) & ~terminated
+        # A repeat that fails is not remembered again, or hopeless ones would crowd out the others.
+        if (failed := (collided | truncated) & self._running & ~replayed).any():
+            self.sampler.remember(rows_of(specs, failed))
         self._running &= ~(terminated | truncated)
 
-        terms = reward_terms(law, self.settings, last, observed, succeeded, collided)
-        info = {"is_success": succeeded, "collided": collided, "error": self.error.copy()}
-        info["vetoed"] = memory.watch.vetoed[:, 0] > 0
+        moved = (self.plant.position, kinematic, inputs, step, change, last_change)
+        tick = Tick(*moved, succeeded, collided, 1 / law.task.control_hz)
+        terms = self._rewards.terms(law, last, observed, tick)
+        info = {"is_success": succeeded, "collided": collided, "error": error.copy()}
+        info["vetoed"] = state.guard.vetoed[:, 0] > 0
         if self._replays:  # Such an episode says little about the success rate.
-            info["replayed"] = self._replayed.copy()
+            info["replayed"] = replayed.copy()
         info |= {f"reward_{name}": term for name, term in terms.items()}
         reward = np.sum(list(terms.values()), axis=0)
         return StepResult(observed.observation.copy(), reward, terminated, truncated, info)
 
     def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:
         """`step`, and reset the episodes that end; also return the observations to go on from."""
-        outcome = self.step(action, rng)
-        if len(ended := np.flatnonzero(outcome.terminated | outcome.truncated)):
+        result = self.step(action, rng)
+        if len(ended := np.flatnonzero(result.terminated | result.truncated)):
             self.reset(ended, rng)
-        return outcome, self._observed.observation.copy()
+        return result, self.episodes.observed.observation.copy()
 
     def forget_contacts(self) -> None:
         self.plant.forget_contacts()
@@ -160,59 +154,30 @@ class BatchEnv:
     def snapshot(self) -> dict[str, Any]:
         """Restoring this goes on exactly as `forget_contacts` and carrying on would."""
         arrays = {name: array.copy() for name, array in self._arrays().items()}
-        stage = {"stride": self.stride, "modelled": self.plant.physics.modelled}
-        return arrays | self.sampler.snapshot() | stage | {"upcoming": self._upcoming}
+        phase = {"stride": self.stride, "modelled": self.plant.physics.modelled}
+        upcoming = {"upcoming": named_leaves(self._openings.upcoming)}
+        return arrays | self.sampler.snapshot() | phase | upcoming
 
     def restore(self, snapshot: dict[str, Any]) -> None:
+        self.set_phase(snapshot["stride"], snapshot["modelled"])
         for name, array in self._arrays().items():
             array[...] = snapshot[name]
         self.sampler.restore(snapshot)
-        self.set_phase(snapshot["stride"], snapshot["modelled"])
-        self._upcoming = snapshot["upcoming"]
+        stored = (snapshot["upcoming"][name] for name in named_leaves(self.episodes))
+        self._openings.upcoming = map_leaves(lambda _: next(stored), self.episodes)
         self.forget_contacts()
 
     def close(self) -> None:
         self.plant.close()
         self.sampler.close()
 
-    def _prepare(self, rng: np.random.Generator) -> None:
-        if short := max(2 * self.count, MIN_UPCOMING) - len(self._upcoming["start"]):
-            cases, replayed = self.sampler.draw(rng, short)
-            self._upcoming = joined(self._upcoming, self._openings(cases) | {"replayed": replayed})
-
-    def _openings(self, cases: EpisodeSpecs) -> EpisodeSpecs:
-        """What `_rows` holds as `cases` begin."""
-        start, zeros = float32(cases["start"]), np.zeros(len(cases["start"]), int)
-        goal = self.law.task.goal_at(cases, zeros)
-        observed = self.law.observe(start, goal, self.law.at_rest(start))
-        error = self.law.task.miss(observed.posture, goal)[0][:, 0]
-        return cases | _named(observed) | {"error": error, "ticks": zeros, "replayed": zeros > 0}
-
-    def _open(self, rows: Array, openings: EpisodeSpecs, rng: np.random.Generator) -> Array:
-        for name, whole in self._rows().items():
-            whole[rows] = openings[name]
+    def _open(self, rows: Array, opened: Episodes, rng: np.random.Generator) -> Array:
+        map_leaves(lambda whole, new: whole.__setitem__(rows, new), self.episodes, opened)
         self._running[rows] = True
-        self.plant.place(rows, openings["start"], rng)
-        self.plant.reading[rows] = openings["start"]
-        return np.asarray(self._observed.observation[rows])
-
-    def _miss(self, position: Array, goal: Goal) -> tuple[Array, Array]:
-        distance, angle = self.law.task.miss(self.law.kinematics.forward(float32(position)), goal)
-        return distance[:, 0], angle[:, 0]
-
-    def _rows(self) -> EpisodeSpecs:
-        """What a new episode replaces, a row an arm."""
-        own = {"error": self.error, "ticks": self._ticks, "replayed": self._replayed}
-        return self._cases | _named(self._observed) | own
+        self.plant.place(rows, opened.specs["start"], rng)
+        self.plant.reading[rows] = opened.specs["start"]
+        return np.array(opened.observed.observation)
 
     def _arrays(self) -> dict[str, Array]:
-        return self._rows() | self.plant.arrays() | {"running": self._running, "steps": self._steps}
-
-
-def _named(observed: Observed) -> EpisodeSpecs:
-    return {f"percept {index}": leaf for index, leaf in enumerate(_leaves(observed))}
-
-
-def _leaves(nested: Observed) -> Iterator[Array]:
-    for part in nested:
-        yield from _leaves(part) if isinstance(part, tuple) else [part]  # type: ignore[arg-type]
+        own = {"running": self._running, "steps": self._steps}
+        return named_leaves(self.episodes) | self.plant.arrays() | own

@@ -8,11 +8,12 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.signals import Signals
+from pg_arm_envs.env.scene import spheres_of
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import NO_DISTURBANCES, Disturbances, Simulator
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.tasks.protocol import Goal, Task, TaskChoice, choose_task, spheres_of, task_name
+from pg_arm_envs.tasks.protocol import Goal, Task, TaskChoice, choose_task, task_name
 
 
 class ControllerLike(Protocol):

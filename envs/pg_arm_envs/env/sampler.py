@@ -1,7 +1,6 @@
 """Starts and goals: fresh ones over the joints' whole range, or those of past failures."""
 
 import math
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,22 +9,23 @@ from numpy.typing import ArrayLike
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.build.configurations import ConfigurationSampler
-from pg_arm_envs.collision.clearance import ClearanceModel
+from pg_arm_envs.env.scene import SphereSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.checker import CollisionChecker
-from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, Task
 
 REMEMBERED_FAILURES = 512
+MAX_REDRAWS = 100
 POOL, POOL_USES = 512, 8  # free poses kept for reuse, and how often each serves on average
-MEASURED_SPHERES = 6
 
 
 class EpisodeSampler:
-    """The cases of `task`, each with its `start`.
+    """The episodes of `task`, each with its `start`.
 
     Args:
+        max_obstacles: How many spheres the file takes; 0 for none.
         span: Draw poses from this middle share of each joint's range.
-        replay_share: The share of cases that repeat a failed one.
+        replay_share: The share of episodes that repeat a failed one.
         reusing: Draw most poses from recent ones, as finding a free one is slow.
     """
 
@@ -39,6 +39,9 @@ class EpisodeSampler:
         reusing: bool = False,
     ) -> None:
         self.arm, self.task, self.max_obstacles = arm, task, max_obstacles
+        self._spheres = SphereSampler(arm, max_obstacles) if max_obstacles else None
+        if max_obstacles and task.moving:
+            raise PgArmError("A goal that moves cannot be trained among obstacles.")
         self._replay_share, self._reusing = replay_share, reusing
         clearance = CollisionChecker(arm.rig, arm.ignored_pairs, arm.snug_pairs)
         lower, upper = arm.limits.lower, arm.limits.upper
@@ -47,24 +50,47 @@ class EpisodeSampler:
             clearance, task.kinematics, lower + margin, upper - margin
         )
         self._pool = np.zeros((0, len(lower)))
-        self._failures = rows_of(self.fresh(np.random.default_rng(0), 1), slice(0))
+        self.example = self.fresh(np.random.default_rng(0), 1)
+        self._failures = rows_of(self.example, slice(0))
 
-    def fresh(self, rng: np.random.Generator, count: int) -> EpisodeSpecs:
-        starts = self._free_poses(rng, count)
-        drawn = self.task.draw(self, rng, starts)
-        return {"start": starts} | {name: float32(column) for name, column in drawn.items()}
+    def fresh(
+        self, rng: np.random.Generator, count: int, fixed: EpisodeSpecs | None = None
+    ) -> EpisodeSpecs:
+        """`count` new episodes. What is drawn for them allows for the parts that are `fixed`."""
+        fixed = fixed or {}
+        specs = self._fresh(rng, count, fixed)
+        if not (self._spheres and "obstacles" in fixed):
+            return specs
+        for _ in range(MAX_REDRAWS):
+            ends = ["start", *["solution"] * ("goal_position" not in fixed)]
+            rooms = [self._spheres.room(specs[end], specs["obstacles"]).min(axis=1) for end in ends]
+            if not len(rows := np.flatnonzero(np.min(rooms, axis=0) < 0)):
+                return specs
+            for name, column in self._fresh(rng, len(rows), rows_of(fixed, rows)).items():
+                specs[name][rows] = column
+        raise PgArmError("The obstacles given leave the arm no room at its start, or at any goal.")
+
+    def goals_from(
+        self, rng: np.random.Generator, starts: Array, fixed: EpisodeSpecs | None = None
+    ) -> EpisodeSpecs:
+        """A goal, and any spheres, for each of `starts`."""
+        fixed = fixed or {}
+        specs = self.task.draw(self, rng, starts) | fixed
+        if self._spheres and "obstacles" not in fixed:
+            specs["obstacles"] = self._spheres.draw(rng, starts, specs)
+        return {name: float32(column) for name, column in specs.items() if name != "start"}
 
     def draw(self, rng: np.random.Generator, count: int) -> tuple[EpisodeSpecs, Array]:
-        """`count` cases, and which of them repeat a failure."""
+        """`count` episodes, and which of them repeat a failure."""
         failures = len(self._failures["start"])
         repeats = int(rng.binomial(count, self._replay_share)) if failures else 0
         repeated = rows_of(self._failures, rng.integers(max(failures, 1), size=repeats))
         order = rng.permutation(count)
-        cases = joined(repeated, self.fresh(rng, count - repeats)) if repeats < count else repeated
-        return rows_of(cases, order), order < repeats
+        specs = joined(repeated, self.fresh(rng, count - repeats)) if repeats < count else repeated
+        return rows_of(specs, order), order < repeats
 
     def forget_poses(self) -> None:
-        """So that the next fresh cases depend on the next random numbers alone."""
+        """So that the next fresh episodes depend on the next random numbers alone."""
         self._pool = self._pool[:0]
 
     def remember(self, failed: EpisodeSpecs) -> None:
@@ -77,13 +103,6 @@ class EpisodeSampler:
         if self.arm.goal_poses is None:
             return self._free_poses(rng, count)
         return np.asarray(rng.choice(self.arm.goal_poses, count))
-
-    def room_around(self, poses: Array, spheres: Array) -> Array:
-        """At least how far `poses` are from `spheres` (count, MEASURED_SPHERES, 4) [m]."""
-        model = self._clearance_model
-        placement, radius = model.place(model.kinematics.frames(float32(poses)), float32(spheres))
-        gaps = (model.separation.solve(placement, 3).gap - radius)[len(self.arm.guarded.pairs) :]
-        return np.asarray(gaps.reshape(MEASURED_SPHERES, -1, len(poses)).min(axis=1).T)
 
     def checked_starts(self, starts: ArrayLike) -> Array:
         """A user's start or starts, (count, joints), if they are within range and free."""
@@ -106,6 +125,10 @@ class EpisodeSampler:
     def close(self) -> None:
         self.poses.clearance.close()
 
+    def _fresh(self, rng: np.random.Generator, count: int, fixed: EpisodeSpecs) -> EpisodeSpecs:
+        starts = fixed["start"] if "start" in fixed else self._free_poses(rng, count)
+        return {"start": starts} | self.goals_from(rng, starts, fixed)
+
     def _free_poses(self, rng: np.random.Generator, count: int) -> Array:
         needed = math.ceil(count / POOL_USES) if len(self._pool) == POOL else count
         new = self.poses.draw(rng, needed)
@@ -114,13 +137,15 @@ class EpisodeSampler:
         self._pool = np.vstack([new, self._pool])[:POOL]
         return rng.permutation(np.vstack([new, rng.choice(self._pool, count - needed)]))
 
-    @cached_property
-    def _clearance_model(self) -> ClearanceModel:
-        return ClearanceModel.of(self.arm, MEASURED_SPHERES)
+
+def inputs_at(task: Task, specs: EpisodeSpecs, seconds: Array) -> Goal:
+    """The file's inputs at `seconds` (batch,) into the episodes: the goal, and any obstacles."""
+    scene = {"obstacles": specs["obstacles"]} if "obstacles" in specs else {}
+    return task.goal_at(specs, seconds) | scene
 
 
-def rows_of(cases: EpisodeSpecs, rows: Array | slice) -> EpisodeSpecs:
-    return {name: column[rows] for name, column in cases.items()}
+def rows_of(specs: EpisodeSpecs, rows: Array | slice) -> EpisodeSpecs:
+    return {name: column[rows] for name, column in specs.items()}
 
 
 def joined(*parts: EpisodeSpecs) -> EpisodeSpecs:

@@ -10,10 +10,11 @@ from pg_arm_envs.tasks.pose import Pose
 
 @dataclass(frozen=True)
 class Axis(Pose):
+    homing: ClassVar[float] = 0.6
     first_axis: ClassVar[int] = 2
 
-    def spin(self, posture: KinematicState) -> Tensor:
-        axis = posture.tool_rotation[:, :, 2:]
-        return posture.angular_jacobian - axis * (
-            namespace(axis).matrix_transpose(axis) @ posture.angular_jacobian
+    def angular_jacobian(self, kinematic: KinematicState) -> Tensor:
+        axis = kinematic.tool_rotation[:, :, 2:]
+        return kinematic.angular_jacobian - axis * (
+            namespace(axis).matrix_transpose(axis) @ kinematic.angular_jacobian
         )

@@ -1,0 +1,125 @@
+"""Guidance: which joint angles to go to, when to try others, and when to give the goal up."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pg_arm_deploy.base.arrays import Tensor, as_float, namespace
+from pg_arm_envs.collision.clearance import ClearanceModel
+from pg_arm_envs.control.stall import StallDetector, StallState
+from pg_arm_envs.ik.multi_start import ROUND, IkProblem, IkState, MultiStartIk
+from pg_arm_envs.kinematics.vectors import length
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.tasks.protocol import Goal, Task
+
+NEW_REQUEST = 0.002  # of any input, in its own unit; a camera's noise is less
+JUMP = 0.06  # reaches in a tick; the solution follows a goal that moves less
+SEARCH_SECONDS = 0.85  # with no free solution, after which the goal is called blocked
+MAX_STALLS = 5
+FOLLOWING = 0.1  # rad from the solution, within which the arm is with a goal that moves
+
+
+class GuidanceState(NamedTuple):
+    """Zeros at first.
+
+    Attributes:
+        features: Of the last tick's goal.
+        drift: How far the goal has lately moved in a tick, (batch, 1) [reaches].
+        last_request: All of the last tick's inputs but the reading, side by side.
+        request: Those for which stalls are counted.
+        stalls: Since that request, (batch, 1).
+        unsolved: For how many ticks of it there has been no free solution, (batch, 1).
+    """
+
+    features: Tensor
+    drift: Tensor
+    last_request: Tensor
+    request: Tensor
+    stalls: Tensor
+    unsolved: Tensor
+    stall: StallState
+    ik: IkState
+
+
+class Request(NamedTuple):
+    """What is asked at this tick, a row an arm.
+
+    Attributes:
+        inputs: All of them but the reading, side by side.
+        joints: Joint angles to go to, in the rows that `to_joints` (batch, 1) marks.
+        straight: Marks the rows that move on a line, (batch, 1).
+    """
+
+    inputs: Tensor
+    goal: Goal
+    obstacles: Tensor
+    joints: Tensor
+    to_joints: Tensor
+    straight: Tensor
+
+
+@dataclass(frozen=True)
+class Guidance:
+    ik: MultiStartIk
+    detector: StallDetector
+    search_ticks: float
+
+    @classmethod
+    def of(cls, arm: Arm, task: Task, model: ClearanceModel) -> "Guidance":
+        ik, limits, hz = MultiStartIk.of(arm, task, model), arm.limits, task.control_hz
+        units = ik.solver.units
+        detector = StallDetector.of(limits.velocity / units, limits.acceleration / units, hz)
+        return cls(ik, detector, max(SEARCH_SECONDS * hz, 1.5 * ROUND))
+
+    def widths(self, features: int, request: int) -> GuidanceState:
+        return GuidanceState(features, 1, request, request, 1, 1, StallState(2, 1), self.ik.widths)
+
+    def updated(
+        self, state: GuidanceState, request: Request, position: Tensor, error: Tensor, first: Tensor
+    ) -> tuple[GuidanceState, Tensor]:
+        """The next state, and whether the request is new, (batch, 1).
+
+        Args:
+            error: The task's, at `position`, (batch, 1) [reaches].
+            first: Marks the arms that are at their first tick, (batch, 1).
+        """
+        xp, ik, task = namespace(position), self.ik, self.ik.solver.task
+        features = task.features(request.goal)
+        drift = length(features - state.features)
+        is_new = first | (_change(request.inputs, state.request) > NEW_REQUEST)
+        kept = 1 - as_float(is_new)
+
+        # After a straight move, or joint angles that were given, the arm is at another solution.
+        fixed = request.straight | request.to_joints
+        unhurried = fixed | (state.ik.pinned > 0) | ((state.ik.resting > 0) & (drift > 0))
+        restart = first | (drift > JUMP) | (is_new & unhurried)
+        solution = ik.restarted(state.ik, restart, position, error)
+        given = xp.where(request.to_joints, request.joints, position)
+        solution = solution._replace(target=xp.where(fixed, given, solution.target))
+
+        way = length((solution.target - position) / ik.solver.units)
+        there = (error < task.tolerance / (2 * task.reach)) & ~(request.to_joints & (way > 0.005))
+        following = is_new & ((way < FOLLOWING) | (drift <= 0))
+        searching = ((solution.usable < 0.5) | (solution.iteration < ROUND)) & ~request.straight
+        excused = restart | there | following | searching
+        distances = xp.concat([way, error], axis=1) + 1e-9
+        stalled, stall = self.detector.updated(state.stall, distances, excused, request.straight)
+        stalls = (state.stalls + as_float(stalled)) * kept
+
+        woken = restart | stalled | (_change(request.inputs, state.last_request) > 0)
+        drift = xp.where(restart, 0.0, xp.maximum(drift, state.drift / 2))
+        problem = IkProblem(position, request.goal, request.obstacles, drift, fixed)
+        solution = ik.searched(ik.abandoned(solution, stalled), problem, woken)
+        unsolved = (state.unsolved * kept + 1) * (1 - solution.found)
+        counted = xp.where(is_new, request.inputs, state.request)
+        known = (features, drift, request.inputs, counted, stalls, unsolved, stall, solution)
+        return GuidanceState(*known), is_new
+
+    def verdict(self, state: GuidanceState, straight: Tensor) -> tuple[Tensor, Tensor]:
+        """Whether the goal has no free solution, and whether the arm has stalled too often."""
+        stuck = state.stalls > namespace(straight).where(straight, 0.5, MAX_STALLS - 0.5)
+        return (state.unsolved > self.search_ticks) & ~straight, stuck
+
+
+def _change(values: Tensor, last: Tensor) -> Tensor:
+    xp = namespace(values)
+    return xp.max(xp.abs(values - last), axis=1, keepdims=True)

@@ -1,0 +1,106 @@
+"""Straight moves, by resolved-rate control. They are computed, and the network has no part."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Tensor, as_float, float32, namespace
+from pg_arm_deploy.limiter import TINY, Limiter, Motion, braking_step
+from pg_arm_envs.kinematics.dls import pseudoinverse
+from pg_arm_envs.kinematics.vectors import Vectors, length
+
+DAMPING = 0.01  # reaches; with more, the tool would leave the line well before a singularity
+LIMIT_SHARE = 0.7  # of the acceleration limits; the rest is for keeping to the line
+BRISK = 0.95  # of the speed limits, likewise
+# The share of the tool's distance from the line that is removed in a second. A step along the
+# Jacobian leaves a curved joint path on the outside, and a lagging servo on the inside; at this
+# rate the two cancel.
+CORRECTION_RATE = 12.0
+MAX_DEVIATION = 1.2  # tolerances from the line, beyond which the arm slows down
+LIMIT_ROOM = 0.005  # rad before a joint's limit, at which the move ends
+
+
+class LineState(NamedTuple):
+    """Zeros at first.
+
+    Attributes:
+        whole: The task's error where the line begins, (batch, rows) [reaches].
+        blending: 1 while the arm still turns in from its last move, (batch, 1).
+    """
+
+    whole: Tensor
+    blending: Tensor
+
+
+@dataclass(frozen=True)
+class StraightLine:
+    limiter: Limiter
+    vectors: Vectors
+    units: Tensor
+    damping: Tensor
+    reach: float
+    tolerance: float
+    control_hz: float
+
+    @classmethod
+    def of(
+        cls, limiter: Limiter, units: Tensor, reach: float, tolerance: float, control_hz: float
+    ) -> "StraightLine":
+        damping = float32(DAMPING**2 * np.eye(3))
+        return cls(limiter, Vectors(), units, damping, reach, tolerance, control_hz)
+
+    def step(
+        self,
+        state: LineState,
+        new_goal: Tensor,
+        jacobian: Tensor,
+        error: Tensor,
+        motion: Motion,
+        tool_speed: Tensor,
+    ) -> tuple[Tensor, Tensor, LineState]:
+        """Δq = J⁺ e₀ Δs + k J⁺ (e − s e₀), as these two terms, each (batch, joints).
+
+        On the line, with an even turn, the task's `error` e is a share s of the first one, e₀.
+
+        Args:
+            tool_speed: The most that is wanted, (batch, 1) [m/s]; 0 for as fast as it can.
+        """
+        xp, limiter = namespace(error), self.limiter
+        blending = new_goal | (state.blending > 0)
+        whole = xp.where(blending, error, state.whole)
+        left = _share(error, whole)
+        deviation = error - left * whole
+        inverse = pseudoinverse(self.vectors, jacobian, self.damping)
+        solved = inverse @ xp.stack([whole, deviation], axis=2)
+        tangent, back = solved[:, :, 0] * self.units, solved[:, :, 1] * self.units
+
+        last = _share(motion.step, tangent)
+        size = xp.abs(tangent) + TINY
+        room = xp.where(
+            tangent > 0, limiter.upper - motion.setpoint, motion.setpoint - limiter.lower
+        )
+        room = xp.minimum(xp.clip(room - LIMIT_ROOM * self.units, 0.0, None), xp.abs(left) * size)
+        change = LIMIT_SHARE * limiter.max_change
+        longest = xp.minimum(braking_step(room, change), BRISK * limiter.max_step)
+        # It speeds up while it keeps to the line, and slows down as it strays.
+        strayed = length(deviation) * (self.reach / (MAX_DEVIATION * self.tolerance))
+        quicker = xp.abs(last) * size + change * xp.clip(2 - 2 * strayed, -1.0, 1.0)
+        advance = xp.min(
+            xp.minimum(longest, xp.clip(quicker, 0.0, None)) / size, axis=1, keepdims=True
+        )
+        capped = tool_speed / (length(whole[:, :3]) * (self.reach * self.control_hz) + TINY)
+        advance = xp.where(tool_speed > 0, xp.minimum(advance, capped), advance)
+
+        sideways = limiter.share_within(motion.step - xp.clip(last, 0.0, None) * tangent) < 1
+        correction = limiter.approach(back * min(CORRECTION_RATE / self.control_hz, 1), 0.3)
+        along = tangent * xp.where(left < 0, -advance, advance)
+        return along, correction, LineState(whole, as_float(blending & sideways))
+
+
+def _share(vectors: Tensor, of: Tensor) -> Tensor:
+    """How many times `of` fits into `vectors`, by least squares, (batch, 1)."""
+    total = namespace(of).sum
+    return total(vectors * of, axis=1, keepdims=True) / (
+        total(of * of, axis=1, keepdims=True) + TINY
+    )
