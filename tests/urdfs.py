@@ -33,6 +33,20 @@ def joint(
     )
 
 
+def limit(lower, upper, effort=40, velocity=2):
+    return f'<limit lower="{lower}" upper="{upper}" effort="{effort}" velocity="{velocity}"/>'
+
+
+def mimic(leader, multiplier=1, offset=0):
+    return f'<mimic joint="{leader}" multiplier="{multiplier}" offset="{offset}"/>'
+
+
+def bar(name, size, centre):
+    """A box whose mass comes from its shape."""
+    shape = f'<origin xyz="{centre}"/><geometry><box size="{size}"/></geometry>'
+    return f'<link name="{name}"><collision>{shape}</collision></link>\n'
+
+
 def robot(*parts):
     return f'<?xml version="1.0"?>\n<robot name="test">\n{"".join(parts)}</robot>\n'
 
@@ -50,6 +64,60 @@ def arm(*extra, fore=None, tool=True):
         frame("tool0", "fore") if tool else "",
         *extra,
     )
+
+
+def palletiser():
+    """Both motors sit on the turret: a crank and a rod drive the forearm. The wrist stays level."""
+    return robot(
+        bar("base", "0.2 0.2 0.1", "0 0 0.05"),
+        bar("turret", "0.12 0.12 0.1", "0 0 0.05"),
+        bar("upper", "0.04 0.04 0.4", "0 0 0.2"),
+        bar("fore", "0.5 0.04 0.04", "0.13 0 0"),
+        bar("crank", "0.12 0.02 0.03", "-0.06 0 0"),
+        bar("rod", "0.02 0.02 0.4", "0 0 0.2"),
+        bar("wrist", "0.05 0.05 0.05", "0 0 0"),
+        bar("cup", "0.08 0.04 0.04", "0 0 -0.03"),
+        '<link name="pivot"/>',
+        joint("pan", "base", "turret", axis="0 0 1", xyz="0 0 0.1", limit=limit(-2.8, 2.8)),
+        joint("lean", "turret", "upper", xyz="0 0 0.15", limit=limit(-0.4, 1.0)),
+        joint("lift", "turret", "crank", xyz="0 0.06 0.15", limit=limit(-0.3, 1.0)),
+        joint("undo_lean", "upper", "pivot", xyz="0 0 0.4", limit=mimic("lean", -1)),
+        joint("elbow", "pivot", "fore", xyz="0 0 0", limit=mimic("lift")),
+        '<link name="rod_pivot"/>',
+        joint("undo_lift", "crank", "rod_pivot", xyz="-0.12 0 0", limit=mimic("elbow", -1)),
+        joint("rod_lean", "rod_pivot", "rod", xyz="0 0 0", limit=mimic("lean")),
+        joint("level", "fore", "wrist", xyz="0.42 0 0", limit=mimic("lift", -1, 0.1)),
+        joint("spin", "wrist", "cup", axis="0 0 1", xyz="0 0 -0.03", limit=limit(-3, 3)),
+        frame("tool0", "cup", "0 0 -0.05"),
+    )
+
+
+def ringed_arm(folder):
+    """An arm inside a fence that is part of its base, and whose hull would swallow the elbow."""
+    save(folder / "ring.stl", trimesh.creation.annulus(0.3, 0.34, 0.4).export(file_type="stl"))
+    ring = '<collision><origin xyz="0 0 0.25"/><geometry><mesh filename="ring.stl"/></geometry>'
+    content = arm().replace(link("base"), link("base", extra=f"{ring}</collision>"))
+    return save(folder / "ringed.urdf", content)
+
+
+def gripper(parent):
+    """One finger slides. The other swings, and its tip stays parallel."""
+    return [
+        bar("slider", "0.01 0.02 0.06", "0 0 0.03"),
+        bar("knuckle", "0.01 0.02 0.05", "0 0 0.025"),
+        bar("pad", "0.01 0.02 0.03", "0 0 0.015"),
+        joint("grip", parent, "knuckle", xyz="0.01 0 0", limit=limit(0, 1.2)),
+        joint("pad_joint", "knuckle", "pad", xyz="0 0 0.05", limit=mimic("grip", -1)),
+        joint(
+            "slide",
+            parent,
+            "slider",
+            "prismatic",
+            "1 0 0",
+            "0 0 0",
+            limit=mimic("grip", -0.03, -0.01),
+        ),
+    ]
 
 
 def meshed(uri, scale="1 1 1"):
@@ -76,7 +144,7 @@ def describe(path, content=None, **settings):
 def shape_of(description):
     """Everything that matters of an arm, in a form that compares."""
     joints = [
-        (j.name, j.slides, j.lower, j.upper, j.origin.round(9).tolist(), j.axis.tolist())
+        (j.name, j.prismatic, j.lower, j.upper, j.origin.round(9).tolist(), j.axis.tolist())
         for j in description.joints
     ]
     bounds = [

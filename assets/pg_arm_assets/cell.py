@@ -1,6 +1,7 @@
 """Settings that describe where an arm works. Lengths are in metres."""
 
 import math
+import os
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +9,7 @@ from pg_arm_assets.errors import DescriptionError
 
 Point = tuple[float, float, float]
 MAX_BOXES = 32
+MAX_GRIPPER_OFFSET = 1.0  # m; an adapter plate in millimetres is past this
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,19 @@ class Cell:
     """Where goals are drawn from; by default, wherever the tool can go."""
     jerk_limits: dict[str, float] = field(default_factory=dict)
     """By joint name [rad/s³ or m/s³]."""
+    gripper: str | None = None
+    """A URDF or xacro file of a gripper to mount on the arm."""
+    gripper_link: str | None = None
+    """The arm's link that carries it."""
+    gripper_xyz: Point = (0.0, 0.0, 0.0)
+    """Where its root link is, in that link's frame [m]."""
+    gripper_rpy: Point = (0.0, 0.0, 0.0)
+    """How its root link is turned there, as in a URDF's origin [rad]."""
+    gripper_xacro_args: tuple[str, ...] = ()
+    """Its file's xacro arguments, each written name:=value."""
 
     def __post_init__(self) -> None:
+        self._check_gripper()
         if self.mounting not in ("table", "wall", "ceiling"):
             raise DescriptionError(f"mounting is '{self.mounting}'; use table, wall or ceiling.")
         height = self.table_height
@@ -80,3 +93,14 @@ class Cell:
                     raise DescriptionError(
                         f"{setting} of '{joint}' is {value}; it must be above 0."
                     )
+
+    def _check_gripper(self) -> None:
+        xyz, rpy = self.gripper_xyz, self.gripper_rpy
+        if self.gripper:
+            object.__setattr__(self, "gripper", os.fspath(self.gripper))
+        elif self.gripper_link or self.gripper_xacro_args or any((*xyz, *rpy)):
+            raise DescriptionError("The cell places a gripper, but cell.gripper names no file.")
+        if len(xyz) != 3 or not all(abs(x) <= MAX_GRIPPER_OFFSET for x in xyz):
+            raise DescriptionError(f"gripper_xyz is {xyz}; give x, y, z in metres.")
+        if len(rpy) != 3 or not all(abs(angle) <= 2 * math.pi for angle in rpy):
+            raise DescriptionError(f"gripper_rpy is {rpy}; give roll, pitch and yaw in radians.")

@@ -42,7 +42,7 @@ class Joint:
     """
 
     name: str
-    slides: bool
+    prismatic: bool
     parent: int
     origin: Array
     axis: Array
@@ -193,7 +193,7 @@ def transform_terms(joint: Joint) -> Array:
     """The factors (4, 4, 4) of 1, sin q, cos q and q in a joint's transform, by Rodrigues."""
     terms = np.zeros((4, 4, 4))
     terms[0] = np.eye(4)
-    if joint.slides:
+    if joint.prismatic:
         terms[3, :3, 3] = joint.axis
     else:
         cross = np.cross(np.eye(3), joint.axis)

@@ -19,7 +19,9 @@ PRESETS = {
     "panda": Preset(
         _PYBULLET / "franka_panda/panda.urdf", "panda_grasptarget", _OWN / "panda_limits.yaml"
     ),
-    "iiwa": Preset(_PYBULLET / "kuka_iiwa/model.urdf", "lbr_iiwa_link_7"),
+    "iiwa": Preset(
+        _PYBULLET / "kuka_iiwa/model.urdf", "lbr_iiwa_link_7", _OWN / "iiwa_limits.yaml"
+    ),
     "xarm6": Preset(_PYBULLET / "xarm/xarm6_robot.urdf", "link6"),
     "desk4": Preset(_OWN / "desk4.urdf", "tool"),
 }

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass, field
 
 from pg_arm_assets.cell import Cell
+from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.presets import PRESETS
 
 
@@ -20,10 +21,22 @@ class RobotSettings:
     """Arguments of a xacro file, each written name:=value."""
     package_path: tuple[str, ...] = ()
     """Folders to search for ROS packages, besides those around the file."""
+    srdf: str | None = None
+    """A MoveIt SRDF, for the chain, the pairs that need no check, and named poses."""
+    srdf_group: str | None = None
+    """Its planning group to control; by default the only one that is an arm."""
+    srdf_xacro_args: tuple[str, ...] = ()
+    """Its arguments, if it is a xacro file."""
+    moveit_limits: str | None = None
+    """A MoveIt joint_limits.yaml, whose limits are kept to as well as the description's."""
     cell: Cell = field(default_factory=Cell)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "robot", os.fspath(self.robot))  # Callers often have a Path.
+        for name in ("robot", "srdf", "moveit_limits"):  # Callers often have a Path.
+            if (path := getattr(self, name)) is not None:
+                object.__setattr__(self, name, os.fspath(path))
+        if not self.srdf and (self.srdf_group or self.srdf_xacro_args):
+            raise DescriptionError("srdf_group and srdf_xacro_args need an SRDF: give --srdf.")
 
     @property
     def preset(self) -> str | None:

@@ -27,7 +27,8 @@ def main(program: str, arguments: Sequence[str]) -> int:
     config = peek(arguments, "--config")
     base = pg_arm.load_settings(config).robot_only() if config else RobotSettings()
     flags = parse(program, Inspect, arguments, Inspect(**vars(base)))
-    from pg_arm.inspection import describe
+    from pg_arm.inspection import describe, unused_companions
 
-    print(describe(pg_arm.inspect(flags.robot_only(), flags.picture)))
+    arm = pg_arm.inspect(flags.robot_only(), flags.picture)
+    print(describe(arm), *unused_companions(arm, flags), sep="\n")
     return 0

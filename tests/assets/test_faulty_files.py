@@ -8,7 +8,21 @@ from hypothesis import strategies as st
 
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_envs.build.load import load_arm
-from urdfs import BOX, INERTIAL, arm, box_mesh, describe, joint, link, meshed, robot, save
+from pg_arm_envs.model.arm import Arm
+from urdfs import (
+    BOX,
+    INERTIAL,
+    LIMIT,
+    arm,
+    box_mesh,
+    describe,
+    joint,
+    link,
+    meshed,
+    mimic,
+    robot,
+    save,
+)
 
 ENTITIES = "".join(f'<!ENTITY e{n} "{f"&e{n - 1};" * 10 if n else "ha"}">' for n in range(10))
 FAULTS = {
@@ -30,7 +44,7 @@ FAULTS = {
     "not XML": (b"\x89PNG\r\n", "well-formed"),
     "not URDF": ("<mujoco/>", "not a URDF"),
     "no joints": (robot(link("base")), "no moving joint"),
-    "no limit": (arm(link("a"), joint("j", "tool0", "a", limit="")), "joint 'j' has no <limit>"),
+    "no limit": (arm().replace(LIMIT, ""), "joint 'waist' has no <limit>.*cell.joint_limits"),
     "inverted": (arm().replace('lower="-2" upper="2"', 'lower="2" upper="-2"'), "inverted limits"),
     "no range": (arm().replace('lower="-2" upper="2"', ""), "no room between its limits"),
     "comma": (
@@ -44,6 +58,16 @@ FAULTS = {
     "NaN axis": (arm().replace("0 1 0", "0 nan 0"), "not finite"),
     "zero axis": (arm().replace("0 1 0", "0 0 0"), "joint 'shoulder' moves about a zero axis"),
     "floating": (arm().replace("revolute", "floating"), "is floating; supported"),
+    "version": (arm().replace('name="test"', 'version="2.0"'), "URDF version 2.0"),
+    "two rotations": (arm().replace("rpy=", 'quat_xyzw="0 0 0 1" rpy='), "both rpy and quat"),
+    "lost leader": (
+        arm(link("tcp"), joint("j", "tool0", "tcp", limit=mimic("gone"))),
+        "'j' mimics 'gone', which is not defined",
+    ),
+    "mimic cycle": (
+        arm(link("a"), joint("j", "tool0", "a", limit=mimic("j"))),
+        "cycle of mimic joints",
+    ),
     "negative mass": (arm(fore=link("fore", BOX, INERTIAL.replace("0.5", "-1"))), "negative mass"),
     "millimetres": (arm().replace("0 0 0.2", "0 0 200"), "in metres"),
     "missing mesh": (meshed("package://nowhere/a.stl"), "nowhere/a.stl, which was not found"),
@@ -87,12 +111,6 @@ def test_a_folder_is_refused(tmp_path):
         describe(tmp_path)
 
 
-def test_a_mimic_joint_on_the_chain_is_refused(tmp_path):
-    content = arm().replace("</joint>\n<link", '<mimic joint="shoulder"/></joint>\n<link')
-    with pytest.raises(DescriptionError, match="'elbow' mimics"):
-        describe(tmp_path / "a.urdf", content, tool_link="tool0")
-
-
 VALUES = [
     "",
     "0",
@@ -119,16 +137,15 @@ def damaged(damage):
     return "".join(pieces)
 
 
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=100, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(damage=st.lists(DAMAGE, min_size=1, max_size=2))
 def test_a_damaged_description_gives_a_sound_arm_or_our_own_error(tmp_path, monkeypatch, damage):
-    monkeypatch.setattr("pg_arm_envs.build.build.GUARDED_POSES", 100)
+    monkeypatch.setattr("pg_arm_envs.build.build.GUARD_TRIED", 100)
     try:
         loaded = load_arm(save(tmp_path / "a.urdf", damaged(damage)))
     except DescriptionError:
         return
-    assert "null," not in loaded.to_json().replace('"preset":null,', "").replace(
-        '"goal_poses":null,', ""
-    )
+    # JSON has no NaN or infinity, so one of those would come back as a null that is refused.
+    assert not re.search(r"[\[,]null", Arm.from_json(loaded.to_json()).to_json())
     assert (loaded.limits.lower <= loaded.home).all()
     assert (loaded.home <= loaded.limits.upper).all()

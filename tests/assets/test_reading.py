@@ -20,6 +20,7 @@ from urdfs import (
     joint,
     link,
     meshed,
+    mimic,
     robot,
     save,
     shape_of,
@@ -64,8 +65,58 @@ def test_the_way_a_file_is_saved_changes_nothing(tmp_path, clean, form):
 @pytest.mark.parametrize("kind", ["stl", "stl_ascii", "obj", "dae", "ply", "glb"])
 def test_each_mesh_format_gives_the_same_shape(tmp_path, clean, kind):
     name = f"part.{kind[:3].upper()}"
-    save(tmp_path / name, box_mesh(kind, scale=1000))
+    sides = [40, 200, 40] if kind == "glb" else [40, 40, 200]  # glTF is Y-up.
+    save(tmp_path / name, trimesh.creation.box(sides).export(file_type=kind))
     assert shape_of(describe(tmp_path / "a.urdf", meshed(name, "0.001 0.001 0.001"))) == clean
+
+
+def test_one_number_scales_all_axes(tmp_path, clean):
+    save(tmp_path / "part.stl", box_mesh(scale=1000))
+    assert shape_of(describe(tmp_path / "a.urdf", meshed("part.stl", "0.001"))) == clean
+
+
+def two_cubes(kind):
+    cubes = [trimesh.creation.box(bounds=[[0, 0, z], [0.1, 0.1, z + 0.1]]) for z in (0, 0.2)]
+    if kind == "dae":
+        return trimesh.exchange.dae.export_collada(cubes).decode()
+    lines = []
+    for number, cube in enumerate(cubes):
+        lines += [f"o cube{number}", *("v {} {} {}".format(*row) for row in cube.vertices)]
+        lines += ["f {} {} {}".format(*row) for row in cube.faces - 8]
+    return "\n".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("kind", "old", "new"),
+    [
+        ("dae", 'target="#', 'target="#gone'),
+        ("dae", "<color>0.0 ", "<color>0,0 "),
+        ("obj", "", ""),
+        ("obj", " ", "\t"),
+        ("obj", "\n", " # note\r\n"),
+    ],
+    ids=["dangling material", "decimal comma", "relative indices", "tabs", "comments"],
+)
+def test_no_part_of_a_mesh_is_dropped(tmp_path, kind, old, new):
+    assert old in two_cubes(kind)
+    save(tmp_path / f"part.{kind}", two_cubes(kind).replace(old, new))
+    hulls = describe(tmp_path / "a.urdf", meshed(f"part.{kind}")).segments[-1].hulls
+    spans = sorted(np.percentile(hull[:, 2], [0, 100]).round(6).tolist() for hull in hulls)
+    assert spans == [[0.1, 0.2], [0.3, 0.4]]
+
+
+def test_a_part_that_cannot_be_read_is_refused(tmp_path):
+    save(tmp_path / "part.dae", two_cubes("dae").replace('url="#geometry1"', 'url="#gone"'))
+    with pytest.raises(DescriptionError, match=r"part.dae is truncated or damaged.*gone"):
+        describe(tmp_path / "a.urdf", meshed("part.dae"))
+
+
+def test_a_quaternion_turns_as_its_angles_do(tmp_path):
+    def turned(rotation):
+        content = arm().replace('name="test"', 'name="test" version="1.1"')
+        return describe(tmp_path / "a.urdf", content.replace('rpy="0 0 0"', rotation)).tool
+
+    assert turned('quat_xyzw="1 0 0 1"') == pytest.approx(turned(f'rpy="{np.pi / 2} 0 0"'))
 
 
 def test_a_collada_unit_is_applied(tmp_path, clean):
@@ -148,7 +199,7 @@ def test_gripper_joints_are_swept_and_their_links_ride_on_the_last_segment(tmp_p
 
 def test_a_continuous_joint_gets_a_turn_each_way(tmp_path):
     content = arm(link("spinner"), joint("spin", "tool0", "spinner", "continuous", limit=""))
-    spin = describe(tmp_path / "a.urdf", content).joints[-1]
+    spin = describe(tmp_path / "a.urdf", content, tool_link="spinner").joints[-1]
     assert (spin.lower, spin.upper, spin.effort) == (-2 * np.pi, 2 * np.pi, 0)
 
 
@@ -187,11 +238,50 @@ def test_the_tool_link_is_found_and_announced(tmp_path, frames, tool):
     assert f"'{tool}'" in description.assumptions[0]
 
 
+def fingers(parent, tip="end"):
+    """Two fingers of two joints each, which nothing names as such."""
+    small = INERTIAL.replace("0 0 0.1", "0 0 0.02")
+    return [
+        part
+        for x in "ab"
+        for part in (
+            link(f"{x}1", "", small) + joint(f"{x}_j1", parent, f"{x}1", xyz="0 0 0.01"),
+            link(f"{x}2", "", small) + joint(f"{x}_j2", f"{x}1", f"{x}2", xyz="0 0 0.04"),
+            frame(f"{x}_{tip}", f"{x}2", "0 0 0.03"),
+        )
+    ]
+
+
+@pytest.mark.parametrize(
+    ("extra", "tool"),
+    [
+        ([frame("tool0", "fore"), *fingers("tool0")], "tool0"),
+        ([frame("flange", "fore"), *fingers("flange", "tip")], "flange"),
+        ([frame("j2_end_effector", "fore"), *fingers("fore", "ee")], "j2_end_effector"),
+        ([frame("palm", "fore"), *fingers("palm")], "palm"),
+        ([frame("tool0", "fore"), link("head"), joint("neck", "base", "head")], "tool0"),
+        (
+            [frame("pen", "fore"), link("rod"), joint("r", "upper", "rod", limit=mimic("elbow"))],
+            "pen",
+        ),
+        ([link("cup"), joint("level", "fore", "cup", limit=mimic("elbow", -1))], "cup"),
+    ],
+    ids=["hand", "fingertips", "end effector", "no name", "head", "rod", "level wrist"],
+)
+def test_the_tool_is_neither_a_finger_nor_a_rod_nor_an_elbow(tmp_path, extra, tool):
+    description = describe(tmp_path / "a.urdf", arm(*extra, tool=False))
+    assert (description.tool_link, description.joint_names) == (
+        tool,
+        ["waist", "shoulder", "elbow"],
+    )
+
+
 @pytest.mark.parametrize(
     ("extra", "candidates"),
     [
         ([frame("pen", "fore"), frame("brush", "fore")], "pen, brush"),
         ([link("other"), joint("second", "turret", "other")], "other, fore"),
+        ([link("x"), joint("gripper_roll", "fore", "x"), frame("tcp", "x")], "fore, tcp"),
     ],
 )
 def test_an_ambiguous_tool_link_is_answered_with_the_candidates(tmp_path, extra, candidates):

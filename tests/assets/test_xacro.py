@@ -63,6 +63,7 @@ def test_what_is_missing_or_endless_is_named(tmp_path, content, arguments, messa
     [
         ("${(lambda: (0).__class__)()}", "'__class__' is not allowed"),
         ("${(x for x in []).gi_frame}", "'gi_frame' is not allowed"),
+        ("${xacro.load_yaml._secret}", "not subscriptable"),
         ("${python.vars(xacro.load_yaml)}", "vars"),
         ("$(eval [open for _ in [0]])", "open"),
         ("${xacro.load_yaml('private.txt')}", "may only read"),
@@ -72,6 +73,14 @@ def test_an_expression_cannot_reach_the_interpreter_or_other_files(tmp_path, exp
     save(tmp_path / "private.txt", "0.2")
     with pytest.raises(DescriptionError, match=message):
         describe(tmp_path / "a.xacro", xacro("", expression))
+
+
+def test_includes_of_any_name_json_and_keys_that_look_private(tmp_path):
+    save(tmp_path / "sizes.json", '{"_u": {"cr_length": 0.2}}')
+    sizes = '<xacro:property name="sizes" value="${xacro.load_yaml(\'sizes.json\')}"/>'
+    save(tmp_path / "wrist.transmission", f"{NAMESPACE}>{sizes}</robot>")
+    content = xacro('<xacro:include filename="wrist.transmission"/>', "${sizes._u.cr_length}")
+    assert describe(tmp_path / "a.xacro", content).tool[2, 3] == 0.2
 
 
 def test_environment_variables_are_neither_read_nor_silently_ignored(tmp_path, monkeypatch):

@@ -68,9 +68,9 @@ def test_random_chains_agree_with_pybullet(tmp_path, seed):
     assert kinematics.forward(positions).jacobian[0] == pytest.approx(slopes.T, abs=1e-4)
 
     # The arm that is simulated, which is written anew with its links merged, is the same arm.
-    with contextlib.closing(BulletWorld(build_workcell(description, Cell()))) as scene:
-        scene.pose(positions[0])
-        last = pb.getLinkState(scene.arms[0], scene.joints[-1], physicsClientId=scene.client)
+    with contextlib.closing(BulletWorld(build_workcell(description, Cell()))) as world:
+        world.pose(positions[0])
+        last = pb.getLinkState(world.arms[0], world.links[-1], physicsClientId=world.client)
         simulated = pb.multiplyTransforms(*last[4:6], description.tool[:3, 3], (0, 0, 0, 1))[0]
     assert simulated == pytest.approx(expected[0], abs=1e-5)
 

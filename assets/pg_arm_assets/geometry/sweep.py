@@ -47,11 +47,11 @@ def _moved(hull: Array, path: Sequence[Joint], at: dict[str, float]) -> Array:
 
 
 def _swept(hull: Array, run: list[Joint], leader: Joint, in_arcs: bool) -> Iterator[Array]:
-    turn = sum(joint.upper - joint.lower for joint in run if not joint.slides)
+    turn = sum(joint.upper - joint.lower for joint in run if not joint.prismatic)
     radius = (
         np.linalg.norm(hull, axis=1).max()
         + sum(np.linalg.norm(joint.origin[:3, 3]) for joint in run[:-1])
-        + sum(max(-joint.lower, joint.upper) for joint in run if joint.slides)
+        + sum(max(-joint.lower, joint.upper) for joint in run if joint.prismatic)
     )
     # What turns all the way round is a wheel, and its middle is no free space.
     arcs = math.ceil(turn / MAX_ARC) if in_arcs and 0 < turn < 2 * math.pi else 1

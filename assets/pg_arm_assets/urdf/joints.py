@@ -50,7 +50,7 @@ def _joint(element: Element, elements: dict[str, Element]) -> Joint:
 
     joint = Joint(
         name=element.text("name"),
-        slides=element.text("type") == "prismatic",
+        prismatic=element.text("type") == "prismatic",
         parent=0,
         origin=origin_of(element),
         axis=_axis(element),

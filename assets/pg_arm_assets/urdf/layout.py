@@ -43,6 +43,8 @@ def lay_out(tree: Tree, joints: dict[str, Joint], tool: str, given: Mapping[str,
     """`joints` are those of `read_joints`. A `given` range of no length locks its joint."""
     notes: list[str] = []
     joints = _without_lost_leaders(tree, joints, tool, notes)
+    fixed = {x.text("name") for link, x in tree.joint_above.items() if link not in joints}
+    given = {name: ends for name, ends in given.items() if name not in fixed or any(ends)}
     ranges.check_given(given, joints.values())
     locked = {name for name, (lower, upper) in given.items() if lower == upper}
     free = {

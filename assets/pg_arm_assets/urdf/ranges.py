@@ -65,7 +65,7 @@ def travel(joint: Joint, element: Element, followers: list[Joint], given: Range 
             joint = _within_limits_of(follower, joint)
         given = given or joint.usable_range
     lower, upper = given or sorted((joint.lower, joint.upper))
-    if joint.slides and upper - lower > MAX_FINGER_TRAVEL:
+    if joint.prismatic and upper - lower > MAX_FINGER_TRAVEL:
         raise element.error(f"lies beyond the tool, and slides {upper - lower:g} m. {SUPPLY}")
     return replace(joint, lower=lower, upper=upper, soft_range=None)
 
@@ -83,7 +83,7 @@ def resting_position(joint: Joint, given: Range | None) -> float:
 
 
 def _is_endless(joint: Joint) -> bool:
-    return not joint.slides and joint.upper - joint.lower > 4 * FULL_TURN
+    return not joint.prismatic and joint.upper - joint.lower > 4 * FULL_TURN
 
 
 def _placeholder(joint: Joint, element: Element) -> str:

@@ -1,6 +1,8 @@
 """From an opened source to a complete description, with a note of each gap that was filled."""
 
+from collections import defaultdict
 from dataclasses import replace
+from itertools import combinations, product
 
 from pg_arm_assets.description import Description, Gripper, Joint, Segment, transform_points
 from pg_arm_assets.geometry.bodies import Body, read_bodies
@@ -40,7 +42,24 @@ def assemble(source: Source, bodies: dict[str, Body], notes: list[str]) -> Descr
         notes,
         gripper,
         source.given_ranges,
+        source.mount_link,
+        _disabled_pairs(source, bodies),
+        source.srdf.named_poses if source.srdf else {},
     )
+
+
+def _disabled_pairs(source: Source, bodies: dict[str, Body]) -> list[tuple[int, int]]:
+    """The segments between which the SRDF disables every pair of links that have shapes."""
+    if not source.srdf:
+        return []
+    solid = defaultdict(list)
+    for link in filter(lambda link: bodies[link].hulls, bodies):
+        solid[source.layout.placements[link].segment].append(link)
+    return [
+        (first, second)
+        for first, second in combinations(sorted(solid), 2)
+        if set(map(frozenset, product(solid[first], solid[second]))) <= source.srdf.disabled_pairs
+    ]
 
 
 def _segments(

@@ -5,46 +5,72 @@ import re
 import numpy as np
 
 from pg_arm_assets.errors import DescriptionError
+from pg_arm_assets.urdf.fingers import finger_roots, lengths_from_root
 from pg_arm_assets.urdf.tree import Tree, origin_of
 
-GRIPPER_JOINT = re.compile(r"grip|finger|jaw|knuckle|claw|thumb", re.IGNORECASE)
-GRIPPER_LINK = re.compile(r"finger|jaw|knuckle|thumb", re.IGNORECASE)
 SENSOR_LINK = re.compile(r"camera|optical|sensor|(?<![a-z])(ft|imu|tag)(?![a-z])", re.IGNORECASE)
 # Conventional names, from the point that does the work back to the flange.
 TOOL_NAMES = (
     r"(?<![a-z])tcp(?![a-z])|grasp_?(target|frame|point)",
     r"(?<![a-z])tool",
-    r"end_?effector|(?<![a-z])(ee|eef|tip)(?![a-z])",
+    r"end_?effector|(?<![a-z])eef?(?![a-z])",
     r"flange",
 )
+# A tip may be a finger's as well, so it counts only among the links at the arm's end.
+END_NAMES = (*TOOL_NAMES[:3], r"(?<![a-z])tip(?![a-z])", TOOL_NAMES[3])
 
 
-def checked_tool_link(tree: Tree, name: str, source: str) -> str:
+def checked_tool_link(tree: Tree, name: str, source: str, flag: str = "--tool-link") -> str:
     if name not in tree.links:
-        raise _choose(f"{source} has no link '{name}'.", _end_links(tree))
-    if not any(map(tree.moves, tree.path_to(name))):
-        raise _choose(f"No joint of {source} moves link '{name}'.", _end_links(tree))
+        problem = f"{source} has no link '{name}'." if name else "The gripper needs a link."
+        raise _choose(problem, _candidates(tree), flag)
+    if not tree.last_moving(name):
+        raise _choose(f"No joint of {source} moves link '{name}'.", _candidates(tree), flag)
     return name
 
 
 def find_tool_link(tree: Tree, source: str) -> str:
     """The link that a maker means as the tool; an error if several are as likely."""
-    ends = _end_links(tree)
+    ends, tools = _end_links(tree), _named(tree, list(tree.links))
     if not ends:
         raise DescriptionError(f"{source} has no moving joint outside a gripper. Try --tool-link.")
-    if len({_last_moving(tree, link) for link in ends}) > 1:
-        raise _choose(f"{source} branches into several arms.", ends)
-    usable = [link for link in ends if not SENSOR_LINK.search(link)] or ends
-    inner = {above for link in usable for above in tree.path_to(link)[:-1]}
-    tips = [link for link in usable if link not in inner]
-    for pattern in TOOL_NAMES:
-        named = [link for link in usable if re.search(pattern, link, re.IGNORECASE)]
-        if named:
-            tips = [link for link in named if link in tips] or named
-            break
+    # A head or a wheel is an end too, but only an arm has a tool.
+    arms = {tree.last_moving(link) for link in [x for x in ends if x in tools] or ends}
+    if len(arms) > 1:
+        raise _choose(f"{source} branches into several arms.", _candidates(tree))
+    (last,) = arms
+    ends = [link for link in ends if tree.last_moving(link) == last]
+    if set(tools).isdisjoint(ends) and any(last in tree.path_to(tool) for tool in tools):
+        raise _choose(
+            f"{source} has a tool beyond a joint that may be a finger.", _candidates(tree)
+        )
+    tips = _best(tree, ends)
     if len(tips) > 1:
-        raise _choose(f"{source} has several links that could be the tool.", tips)
+        others = [tool for tool in tools if tool not in tips]
+        raise _choose(f"{source} has several links that could be the tool.", tips + others)
     return _unaliased(tree, tips[0])
+
+
+def gripper_tool_link(tree: Tree, mount_joint: str) -> str | None:
+    """The link of a mounted gripper that is named as its tool point, if there is just one."""
+    root = next(x for x, joint in tree.joint_above.items() if joint.text("name") == mount_joint)
+    own = [link for link in tree.links if root in tree.path_to(link)]
+    best = _best(tree, _named(tree, [x for x in own if tree.last_moving(x) not in own]))
+    return best[0] if len(best) == 1 else None
+
+
+def _named(tree: Tree, links: list[str]) -> list[str]:
+    named = (link for link in links if re.search("|".join(TOOL_NAMES), link, re.IGNORECASE))
+    return [link for link in named if tree.last_moving(link) and not SENSOR_LINK.search(link)]
+
+
+def _best(tree: Tree, links: list[str]) -> list[str]:
+    """Those with the most telling name, and of these the outermost."""
+    usable = [link for link in links if not SENSOR_LINK.search(link)] or links
+    inner = {above for link in usable for above in tree.path_to(link)[:-1]}
+    by_name = ([x for x in usable if re.search(name, x, re.IGNORECASE)] for name in END_NAMES)
+    named = next(filter(None, by_name), usable)
+    return [link for link in named if link not in inner] or named
 
 
 def _unaliased(tree: Tree, link: str) -> str:
@@ -55,41 +81,28 @@ def _unaliased(tree: Tree, link: str) -> str:
 
 
 def _end_links(tree: Tree) -> list[str]:
-    """The links that are fixed to the last joint of an arm, its gripper's joints aside."""
-    mimicked = {
-        mimic.attributes.get("joint")
-        for joint in tree.joint_above.values()
-        for mimic in joint.all("mimic")
-    }
-
-    def in_gripper(link: str) -> bool:
-        joint = tree.joint_above[link]
-        name = joint.text("name")
-        coupled = joint.all("mimic") or (name in mimicked and link not in carriers)
-        return tree.moves(link) and bool(
-            coupled or GRIPPER_JOINT.search(name) or GRIPPER_LINK.search(link)
-        )
-
-    # A joint that a linkage mimics is still the arm's own if free joints follow it.
-    carriers = {
-        above
-        for link, joint in tree.joint_above.items()
-        if tree.moves(link) and not joint.all("mimic")
-        for above in tree.path_to(link)[:-1]
-    }
-    gripper = set(filter(in_gripper, tree.joint_above))
-    arm = [link for link in tree.links if gripper.isdisjoint(tree.path_to(link))]
+    """The links that are fixed to the last joint of an arm, its gripper and its linkages aside."""
+    tools = _named(tree, list(tree.links))
+    fingers = finger_roots(tree, tools)
+    arm = [link for link in tree.links if fingers.isdisjoint(tree.path_to(link))]
     inner = {above for link in arm if tree.moves(link) for above in tree.path_to(link)[:-1]}
     last = {link for link in arm if tree.moves(link)} - inner
-    return [link for link in arm if _last_moving(tree, link) in last]
+    ends = [link for link in arm if tree.last_moving(link) in last]
+
+    mimics = [(joint, tag) for joint in tree.joint_above.values() for tag in joint.all("mimic")]
+    coupled = {name for x, tag in mimics for name in (x.text("name"), tag.attributes.get("joint"))}
+    rods = {link for link in last if tree.joint_above[link].text("name") in coupled}
+    farthest = max(ends, key=lengths_from_root(tree).__getitem__, default=tree.root)
+    rods -= set(map(tree.last_moving, (farthest, *tools)))
+    return [link for link in ends if tree.last_moving(link) not in rods]
 
 
-def _last_moving(tree: Tree, link: str) -> str | None:
-    return next(filter(tree.moves, reversed(tree.path_to(link))), None)
+def _candidates(tree: Tree) -> list[str]:
+    return list(dict.fromkeys(_end_links(tree) + _named(tree, list(tree.links))))
 
 
-def _choose(problem: str, links: list[str]) -> DescriptionError:
+def _choose(problem: str, links: list[str], flag: str = "--tool-link") -> DescriptionError:
     return DescriptionError(
         f"{problem} Links at the end of the arm: {', '.join(links) or 'none'}.\n"
-        "Choose one with --tool-link."
+        f"Choose one with {flag}."
     )

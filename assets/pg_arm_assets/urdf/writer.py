@@ -65,7 +65,7 @@ def _link(robot: ET.Element, index: int, segment: Segment, folder: Path) -> ET.E
 
 
 def _joint(robot: ET.Element, joint: Joint, names: list[str]) -> None:
-    index, kind = names.index(joint.name), "prismatic" if joint.slides else "revolute"
+    index, kind = names.index(joint.name), "prismatic" if joint.prismatic else "revolute"
     element = ET.SubElement(robot, "joint", name=f"joint{index}", type=kind)
     ET.SubElement(element, "parent", link=f"link{joint.parent}")
     ET.SubElement(element, "child", link=f"link{index + 1}")

@@ -34,8 +34,13 @@ class Arguments(dict[str, str]):
         return super().__getitem__(name)
 
 
-def adapt_library(locator: Locator, arguments: Arguments, set_variables: list[str]) -> None:
-    """Replace the parts of xacro that need ROS, or that trust the file."""
+def adapt_library(
+    locator: Locator, arguments: Arguments, set_variables: list[str], documents: set[str]
+) -> None:
+    """Replace the parts of xacro that need ROS, or that trust the file.
+
+    A file of any name is among the `documents` while it is included, as it must then be XML.
+    """
 
     def find(package: str) -> str:
         if folder := locator.package(package):
@@ -58,7 +63,11 @@ def adapt_library(locator: Locator, arguments: Arguments, set_variables: list[st
     def read_document(_: None, filename: str) -> minidom.Document:
         if not Path(filename).exists():  # An optional include looks for this kind of error.
             raise xacro.XacroException(f"{filename} is missing", exc=FileNotFoundError())
-        data = read_bytes(Path(filename))
+        documents.add(str(Path(filename)))
+        try:
+            data = read_bytes(Path(filename))
+        finally:
+            documents.clear()
         parse(data, filename)
         document: minidom.Document = expatbuilder.parseString(data.lstrip(), namespaces=False)
         return document
@@ -74,14 +83,15 @@ def adapt_library(locator: Locator, arguments: Arguments, set_variables: list[st
 def expanded(request: dict[str, Any]) -> bytes:
     file, arguments = Path(request["file"]), Arguments(request["arguments"])
     locator = Locator(file, [Path(folder) for folder in request["search_path"]])
-    adapt_library(locator, arguments, request["set_variables"])
+    documents: set[str] = set()
+    adapt_library(locator, arguments, request["set_variables"], documents)
     with (
         Path(os.devnull).open("w") as nowhere,
         contextlib.redirect_stdout(nowhere),
         contextlib.redirect_stderr(nowhere),
     ):
         parse(read_bytes(file), str(file))  # This imports its codec, which soon nothing may.
-        confine(readable=file)
+        confine(documents)
         document = xacro.process_file(str(file), mappings=arguments)
     for name in request["arguments"].keys() - arguments.asked:
         known = ", ".join(arguments.asked) or "none"

@@ -1,7 +1,8 @@
-"""From a description and a cell to an arm model, by trying poses in PyBullet."""
+"""From a description and a cell to an arm model, by trying configurations in PyBullet."""
 
 import contextlib
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,8 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.limiter import Limits
 from pg_arm_envs.build.collision_pairs import guard_shapes
 from pg_arm_envs.build.configurations import ConfigurationSampler
-from pg_arm_envs.build.limits import MotionLimits, overridden, position_range
+from pg_arm_envs.build.home import given_home, named_poses
+from pg_arm_envs.build.limits import MotionLimits, position_range
 from pg_arm_envs.build.motors import Loads
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm, joint_units
@@ -21,8 +23,8 @@ from pg_arm_envs.model.workcell import GRAVITY, Workcell, build_workcell
 from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.sim.bullet.world import Pair
 
-TRIED_POSES, GUARDED_POSES = 300, 3000
-ALWAYS, USUALLY = 0.9, 0.5
+TRIED, GUARD_TRIED = 300, 3000  # configurations; the guard's pairs depend on rarer ones
+ALWAYS, USUALLY = 0.9, 0.5  # shares of them
 REGION_POINTS = 2000
 MIN_REACH, MAX_REACH = 0.02, 20.0  # m
 
@@ -30,29 +32,30 @@ MIN_REACH, MAX_REACH = 0.02, 20.0  # m
 def build_arm(description: Description, cell: Cell, preset: str | None = None) -> Arm:
     """The same description and cell always give the same arm."""
     rng = np.random.default_rng(0)
-    rig, notes = build_workcell(description, cell), list(description.assumptions)
-    kinematics = Kinematics.of(rig.description)
+    workcell, notes = build_workcell(description, cell), list(description.assumptions)
+    kinematics = Kinematics.of(workcell.description)
     lower, upper = position_range(description, notes)
     # What overlaps by design is judged over the maker's range: the cell's may hide a collision.
     stated = np.transpose([(joint.lower, joint.upper) for joint in description.joints])
-    anywhere = rng.uniform(stated[0], stated[1], (10 * TRIED_POSES, len(lower)))
+    anywhere = rng.uniform(stated[0], stated[1], (10 * TRIED, len(lower)))
     reach = _reach(description, kinematics.tool_position(anywhere))
-    ignored, snug = _overlaps_by_design(rig, anywhere[:TRIED_POSES])
+    ignored, snug = _overlaps_by_design(workcell, anywhere[:TRIED])
 
-    with contextlib.closing(CollisionChecker(rig, ignored, snug)) as checker:
+    with contextlib.closing(CollisionChecker(workcell, ignored, snug)) as checker:
         sampler = ConfigurationSampler(checker, kinematics, lower, upper)
-        unloaded = replace(description, tool=rig.description.tool)
-        loads = Loads(unloaded, -GRAVITY * rig.up, sampler.draw(rng, TRIED_POSES))
+        unloaded = replace(description, tool=workcell.description.tool)
+        loads = Loads(unloaded, -GRAVITY * workcell.up, sampler.draw(rng, TRIED))
         motion = MotionLimits(loads, cell, joint_units(description, reach), notes)
         velocity, acceleration, effort, spare = motion.complete()
-        home = sampler.home(rng, _given_home(description, cell, lower, upper), reach)
+        named = named_poses(description, sampler, notes)
+        home = sampler.home(rng, given_home(description, cell, sampler, named), reach)
         region = cell.goal_region
         goals = _goals_in(region, sampler, rng, reach, notes) if region else None
         # A joint is at one of its limits in a quarter of these, as rare collisions lie there.
-        shares = rng.uniform(-1 / 6, 7 / 6, (GUARDED_POSES, len(lower))).clip(0, 1)
+        shares = rng.uniform(-1 / 6, 7 / 6, (GUARD_TRIED, len(lower))).clip(0, 1)
         guarded = guard_shapes(checker, lower + shares * (upper - lower))
     return Arm(
-        rig=rig,
+        rig=workcell,
         preset=preset,
         tool_offset=np.array(cell.tool_offset, float),
         limits=Limits(lower, upper, velocity, acceleration, effort),
@@ -65,7 +68,7 @@ def build_arm(description: Description, cell: Cell, preset: str | None = None) -
         goal_poses=goals,
         notes=notes,
         stated_jerk=motion.jerk(),
-        named_poses={},
+        named_poses=named,
     )
 
 
@@ -79,25 +82,31 @@ def _reach(description: Description, tool_positions: Array) -> float:
     return reach
 
 
-def _overlaps_by_design(rig: Workcell, positions: Array) -> tuple[list[Pair], list[Pair]]:
-    """The pairs that nearly always touch, and the others that are usually close."""
-    with contextlib.closing(CollisionChecker(rig)) as clearance:
+def _overlaps_by_design(workcell: Workcell, positions: Array) -> tuple[list[Pair], list[Pair]]:
+    """The pairs that nearly always touch or that the maker exempts, and those usually close."""
+    with contextlib.closing(CollisionChecker(workcell)) as clearance:
         found = [contact[:2] for position in positions for contact in clearance.contacts(position)]
-    # Only the first moving segment may rest in an obstacle, as a turret does in its table.
-    found = [((a, b), gap) for (a, b), gap in found if b < len(rig.description.segments) or a == 1]
+    # Only a segment on the base may rest in an obstacle, as a turret does in its table.
+    joints = workcell.description.moving_joints
+    found = [((a, b), gap) for (a, b), gap in found if b <= len(joints) or not joints[a - 1].parent]
     touching = Counter(pair for pair, gap in found if gap < 0)
     close = Counter(pair for pair, _ in found)
-    ignored = sorted(pair for pair, count in touching.items() if count >= ALWAYS * len(positions))
+    ignored = {pair for pair, count in touching.items() if count >= ALWAYS * len(positions)}
+    ignored |= {*workcell.description.disabled_pairs, *_hinged_pairs(workcell.description)}
     snug = {pair for pair, count in close.items() if count >= USUALLY * len(positions)}
-    return ignored, sorted(snug - set(ignored))
+    return sorted(ignored), sorted(snug - ignored)
 
 
-def _given_home(description: Description, cell: Cell, lower: Array, upper: Array) -> Array:
-    home = overridden(description, np.nan * lower, "home", cell.home)
-    for name, low, value, high in zip(description.joint_names, lower, home, upper, strict=True):
-        if name in cell.home and not low <= value <= high:
-            raise DescriptionError(f"home of '{name}' is {value:g}, outside {low:g} to {high:g}.")
-    return home
+def _hinged_pairs(description: Description) -> Iterator[Pair]:
+    """Neighbours at a hinge that follows two motors, which a URDF has to write as two joints."""
+    joints = description.moving_joints
+    for number, joint in enumerate(joints, 1):
+        if joint.parent and not description.segments[joint.parent].hulls:
+            above = joints[joint.parent - 1]
+            in_line = np.cross(joint.origin[:3, :3] @ joint.axis, above.axis)
+            on_axis = np.cross(joint.origin[:3, 3], above.axis)
+            if (joint.mimic or above.mimic) and np.allclose([in_line, on_axis], 0, atol=1e-4):
+                yield above.parent, number
 
 
 def _goals_in(

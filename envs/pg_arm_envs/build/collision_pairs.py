@@ -49,8 +49,8 @@ def guard_shapes(checker: CollisionChecker, positions: Array) -> GuardShapes:
     A part counts as one hull, which is halved for as long as it walls off free configurations.
     Pairs that stay apart in all of them, with room to spare, are left out.
     """
-    rig = checker.scene.rig
-    description, trees = rig.description, _hull_trees(rig)
+    workcell = checker.world.workcell
+    description, trees = workcell.description, _hull_trees(workcell)
     frames = Kinematics.of(description).frames(float32(positions))
     count = len(description.segments)
     parts = [(b, a) if b >= count else (a, b) for a, b in checker.pairs]
@@ -62,7 +62,7 @@ def guard_shapes(checker: CollisionChecker, positions: Array) -> GuardShapes:
     pairs = _refined(pairs, frames, free)
     for pair in pairs:
         if np.sum(pair.inside & free) > UNUSABLE * np.sum(free):
-            first, second = (rig.part_names[part] for part in pair.parts)
+            first, second = (workcell.part_names[part] for part in pair.parts)
             raise DescriptionError(
                 f"'{first}' and '{second}' are within the guard's margin wherever the arm is, so "
                 "it could not move. Part their collision shapes, or disable the pair in an SRDF."
@@ -72,7 +72,7 @@ def guard_shapes(checker: CollisionChecker, positions: Array) -> GuardShapes:
     outlines = [trees[part] for part in range(1, count) if part in trees]
     outlines += [] if description.tool_segment in trees else [tool]
     if not pairs:  # The guard needs a pair to watch, and this one never meets.
-        beyond = HullTree(0, -2 * rig.extent * UP[None], HULL_MARGIN)
+        beyond = HullTree(0, -2 * workcell.extent * UP[None], HULL_MARGIN)
         pairs = [Candidate((0, tool.frame), beyond, tool, 0.0, UP, free)]
     used = list(dict.fromkeys(outlines + [x for pair in pairs for x in (pair.first, pair.second)]))
     return GuardShapes(
@@ -82,10 +82,10 @@ def guard_shapes(checker: CollisionChecker, positions: Array) -> GuardShapes:
     )
 
 
-def _hull_trees(rig: Workcell) -> dict[int, HullTree]:
-    segments = rig.description.segments
+def _hull_trees(workcell: Workcell) -> dict[int, HullTree]:
+    segments = workcell.description.segments
     trees = {n: HullTree.of(n, x.hulls, HULL_MARGIN) for n, x in enumerate(segments) if x.hulls}
-    for part, box in enumerate(rig.obstacles, len(segments)):
+    for part, box in enumerate(workcell.obstacles, len(segments)):
         corners = np.array(list(itertools.product(*zip(box.lower, box.upper, strict=True))))
         trees[part] = HullTree(0, corners, 0.0)
     return trees
@@ -127,7 +127,7 @@ def _candidate(
     least, usual, widest = np.quantile(gaps, [0, 0.5, 0.9]).tolist()
     if least >= max(RESERVE * (usual - least), SAFETY):
         return None
-    padding = first.shape.skin + second.shape.skin
+    padding = first.shape.padding + second.shape.padding
     margin = max(padding + min(SAFETY, widest - 2 * SAFETY), HULL_MARGIN)
     planes = found.plane[:, 0, :: len(frames) // 100 + 1].T
     medoid = planes[np.linalg.norm(planes[:, None] - planes, axis=2).sum(axis=1).argmin()]
@@ -136,6 +136,6 @@ def _candidate(
 
 def _solved(first: HullTree, second: HullTree, frames: Array, iterations: int) -> SeparatingPlane:
     """The gap is that between the padded shapes."""
-    pair = ShapePair(0, 1, first.shape.skin + second.shape.skin, UP)
+    pair = ShapePair(0, 1, first.shape.padding + second.shape.padding, UP)
     separation = Separation.of([first.shape, second.shape], [pair], frames.shape[2] // 4)
     return separation.solve(separation.place(frames), iterations)

@@ -76,8 +76,12 @@ class ConfigurationSampler:
         return np.asarray(found[reached])
 
     def _nothing_free(self, problem: str, pose: Array) -> DescriptionError:
-        names = self.clearance.scene.rig.part_names
+        names = self.clearance.world.workcell.part_names
         pairs = [f"{names[a]} with {names[b]}" for (a, b), *_ in self.clearance.contacts(pose)]
-        return DescriptionError(
-            f"{problem}: {', '.join(pairs)}. Check the cell's table, boxes, limits and home."
-        )
+        advice = "Check the cell's table, boxes, limits and home."
+        if any(pair.endswith(" with table") for pair in pairs):
+            advice += (
+                " A table is assumed at z = 0 of the root link, unless cell.table_height gives"
+                ' another height or "none", or cell.mounting says that the arm hangs.'
+            )
+        return DescriptionError(f"{problem}: {', '.join(pairs)}. {advice}")

@@ -31,7 +31,7 @@ def inverse_dynamics(
         linear = linear + _carried(spin, spin_rate, origin - above[..., :3, 3])
         axis = rotation @ joint.axis
         speed, rate = velocity[..., index, None] * axis, acceleration[..., index, None] * axis
-        if joint.slides:
+        if joint.prismatic:
             linear = linear + rate + 2 * np.cross(spin, speed)
             axes.append(np.hstack([axis, 0 * axis]))
         else:

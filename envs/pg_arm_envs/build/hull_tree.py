@@ -11,7 +11,7 @@ from pg_arm_assets.geometry.hulls import simple_hull
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_envs.model.shapes import Shape
 
-MAX_CORNERS = 63  # The guard's cost for every pair grows with its largest shape.
+MAX_VERTICES = 63  # The guard's cost for every pair grows with its largest shape.
 MAX_MERGED = 24  # hulls that are merged best first, which takes their number squared
 
 
@@ -45,10 +45,10 @@ class HullTree:
 
     @cached_property
     def shape(self) -> Shape:
-        """At most MAX_CORNERS of the points, under padding that covers the others."""
-        if len(self.points) <= MAX_CORNERS:
+        """At most MAX_VERTICES of the points, under padding that covers the others."""
+        if len(self.points) <= MAX_VERTICES:
             return Shape(self.frame, self.points, self.padding)
-        kept = simple_hull(self.points, MAX_CORNERS)
+        kept = simple_hull(self.points, MAX_VERTICES)
         planes = ConvexHull(kept, qhull_options="QJ").equations
         left_out = float(np.max(float32(self.points) @ planes[:, :3].T + planes[:, 3]))
         return Shape(self.frame, kept, self.padding + round(left_out, 6))

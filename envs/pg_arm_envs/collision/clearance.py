@@ -58,14 +58,14 @@ class ClearanceModel:
         centre, outlines = Shape(0, np.zeros((1, 3)), 0), arm.guarded.outlines
         shapes = [*arm.guarded.shapes, centre]
         with_obstacle = [
-            ShapePair(-1, outline, shapes[outline].skin + OBSTACLE_MARGIN, np.array([0.0, 0, 1]))
+            ShapePair(-1, outline, shapes[outline].padding + OBSTACLE_MARGIN, np.array([0.0, 0, 1]))
             for outline in outlines
         ]
         pairs = arm.guarded.pairs + obstacles * with_obstacle
         description, ends = arm.description, [(shapes[p.first], shapes[p.second]) for p in pairs]
         signs = np.array([_signs(description, first, second) for first, second in ends])
         levers = np.array([_levers(description, first, second) for first, second in ends])
-        turns = np.abs(signs) * [not joint.slides for joint in description.moving_joints]
+        turns = np.abs(signs) * [not joint.prismatic for joint in description.moving_joints]
         ratios = np.abs(description.coupling()[0])
         owners = np.repeat(np.eye(obstacles), len(outlines), axis=0)
         return cls(
@@ -83,31 +83,31 @@ class ClearanceModel:
         return SEARCH_ROWS * len(self.moves)
 
     def measure(
-        self, posture: KinematicState, obstacles: Tensor, search: Tensor
+        self, state: KinematicState, obstacles: Tensor, search: Tensor
     ) -> tuple[Clearances, Tensor]:
         """One GJK iteration on every pair, from the last `search` (batch, search_size) or zeros."""
-        xp, cross = namespace(posture.frames), self.kinematics.vectors.cross
-        placement, radius = self.place(posture.frames, obstacles)
+        xp, cross = namespace(state.frames), self.kinematics.vectors.cross
+        placement, radius = self.place(state.frames, obstacles)
         search = xp.reshape(_batch_last(search), (SEARCH_ROWS, len(self.moves), -1))
-        parting = self.separation.gjk_step(placement, search)
-        normal = _batch_first(rotate(placement.first_rotation, parting.plane))
-        nearest = parting.nearest
+        found = self.separation.gjk_step(placement, search)
+        normal = _batch_first(rotate(placement.first_rotation, found.plane))
+        nearest = found.nearest
         if radius is not None:
-            # Several corners tie as the nearest to a sphere, but the push is through its centre.
+            # Several vertices tie as the nearest to a sphere, but the push is through its centre.
             nearest = nearest * (1 - xp.sum(self.obstacle_of_pair, axis=1, keepdims=True))
         point = _batch_first(rotate(placement.first_rotation, nearest) + placement.first_origin)
-        wrench = xp.concat([normal, cross(point - posture.tool_position, normal)], axis=1)
+        wrench = xp.concat([normal, cross(point - state.tool_position, normal)], axis=1)
         coupling = self.kinematics.coupling
-        moving = self.kinematics.by_moving_joint(posture.frames) if coupling else posture
+        moving = self.kinematics.by_moving_joint(state.frames) if coupling else state
         twist = xp.concat([moving.jacobian, moving.angular_jacobian], axis=1)
         slope = (xp.matrix_transpose(wrench) @ twist) * self.signs
         if coupling:
             slope = slope @ xp.matrix_transpose(coupling.matrix)
-        gap, height = parting.gap, parting.height
+        gap, height = found.gap, found.height
         if radius is not None:
             gap, height = gap - radius, height + radius
-        gap, height, plane = map(_batch_first, (gap, height, parting.plane))
-        search = _batch_first(xp.reshape(parting.search, (self.search_size, -1)))
+        gap, height, plane = map(_batch_first, (gap, height, found.plane))
+        search = _batch_first(xp.reshape(found.search, (self.search_size, -1)))
         return Clearances(gap, slope, plane, height, obstacles), search
 
     def least_over(self, positions: Tensor, near: Clearances) -> Tensor:
@@ -153,7 +153,7 @@ def _levers(description: Description, first: Shape, second: Shape) -> Array:
     """The most that a vertex of `second` moves, seen from `first`, for a unit of each moving
     joint between them [m]."""
     signs = _signs(description, first, second)
-    levers, points, loose = np.zeros(len(signs)), second.corners, 0.0
+    levers, points, loose = np.zeros(len(signs)), second.vertices, 0.0
     # Back from the second shape to the segment that carries both, and then out to the first.
     for index in (*np.flatnonzero(signs > 0)[::-1], *np.flatnonzero(signs < 0)):
         joint = description.moving_joints[index]
@@ -161,8 +161,8 @@ def _levers(description: Description, first: Shape, second: Shape) -> Array:
             points = transform_points(np.linalg.inv(joint.origin), points)
         along = np.outer(points @ joint.axis, joint.axis)
         radius = float(np.linalg.norm(points - along, axis=1).max())
-        levers[index] = 1 if joint.slides else radius + loose
+        levers[index] = 1 if joint.prismatic else radius + loose
         # Wherever this joint puts the points, they stay within `loose` of its axis.
-        loose += radius + (max(-joint.lower, joint.upper) if joint.slides else 0)
+        loose += radius + (max(-joint.lower, joint.upper) if joint.prismatic else 0)
         points = transform_points(joint.origin, along) if signs[index] > 0 else along
     return levers

@@ -25,7 +25,7 @@ from pg_arm_deploy.base.arrays import (
 from pg_arm_envs.model.shapes import Shape, ShapePair
 
 TINY = 1e-12
-SEARCH_ROWS = 11  # four corners of each shape, and a plane
+SEARCH_ROWS = 11  # four vertices of each shape, and a plane
 
 
 class Placement(NamedTuple):
@@ -44,7 +44,7 @@ class SeparatingPlane(NamedTuple):
         gap: The distance along its normal, less the margin, (pairs, batch) [m].
         plane: That normal, in the first shape's frame, (3, pairs, batch).
         height: Where along it the first shape and the margin end, (pairs, batch) [m].
-        nearest: The second shape's nearest corner, in the first one's frame, (3, pairs, batch).
+        nearest: The second shape's nearest vertex, in the first one's frame, (3, pairs, batch).
         search: What the next iteration begins from, (SEARCH_ROWS, pairs, batch); at first zeros.
     """
 
@@ -57,29 +57,29 @@ class SeparatingPlane(NamedTuple):
 
 @dataclass(frozen=True)
 class Side:
-    """One shape of each pair. Corner 0 is a point inside, where a search begins."""
+    """One shape of each pair. Vertex 0 is a point inside, where a search begins."""
 
     carrier: Tensor
     at_rest: Tensor
-    corners: Tensor
-    corner_rows: Tensor
-    all_corners: Tensor
+    vertices: Tensor
+    vertex_rows: Tensor
+    all_vertices: Tensor
     offsets: Tensor
 
     @classmethod
     def of(cls, shapes: Sequence[Shape], joints: int) -> "Side":
-        count = 1 + max(len(shape.corners) for shape in shapes)
-        corners = np.array([
-            np.resize([shape.corners.mean(axis=0), *shape.corners], (count, 3)).T
+        count = 1 + max(len(shape.vertices) for shape in shapes)
+        vertices = np.array([
+            np.resize([shape.vertices.mean(axis=0), *shape.vertices], (count, 3)).T
             for shape in shapes
         ])  # fmt: skip
         carriers = np.eye(joints + 1)[[shape.frame for shape in shapes]]
         return cls(
             float32(carriers[:, 1:]),
             float32(np.eye(3, 4)[:, :, None, None] * carriers[:, :1]),
-            float32(corners),
-            float32(corners.mT),
-            float32(np.hstack(list(corners))),
+            float32(vertices),
+            float32(vertices.mT),
+            float32(np.hstack(list(vertices))),
             count * np.arange(len(shapes))[:, None],
         )
 
@@ -87,19 +87,19 @@ class Side:
         placed = self.carrier @ frames + self.at_rest
         return placed[:, :3], placed[:, 3]
 
-    def corner(self, number: Tensor) -> Tensor:
-        """Corners (3, count, pairs, batch) by their `number` (count, pairs, batch)."""
-        return taken(self.all_corners, number + self.offsets, 1)
+    def vertex(self, number: Tensor) -> Tensor:
+        """Vertices (3, count, pairs, batch) by their `number` (count, pairs, batch)."""
+        return taken(self.all_vertices, number + self.offsets, 1)
 
     def support(self, directions: Tensor) -> Tensor:
-        """The number of the corner farthest along each of `directions` (3, count, pairs, batch)."""
+        """The number of the vertex farthest along each of `directions` (3, count, pairs, batch)."""
         xp = namespace(directions)
-        return xp.argmax(xp.permute_dims(directions, (1, 2, 3, 0)) @ self.corners, axis=3)
+        return xp.argmax(xp.permute_dims(directions, (1, 2, 3, 0)) @ self.vertices, axis=3)
 
     def lowest(self, direction: Tensor) -> Tensor:
         """Where the shapes begin along `direction` (3, pairs, batch)."""
         xp = namespace(direction)
-        return xp.min(self.corner_rows @ xp.permute_dims(direction, (1, 0, 2)), axis=1)
+        return xp.min(self.vertex_rows @ xp.permute_dims(direction, (1, 0, 2)), axis=1)
 
 
 @dataclass(frozen=True)
@@ -138,24 +138,24 @@ class Separation:
         """One iteration: try the normal that the search now suggests, and keep the better plane."""
         xp = namespace(search)
         first_rotation = placement.first_rotation
-        turn = xp.sum(first_rotation[:, :, None] * placement.second_rotation[:, None], axis=0)
+        rotation = xp.sum(first_rotation[:, :, None] * placement.second_rotation[:, None], axis=0)
         shift = _inverse_rotate(first_rotation, placement.second_origin - placement.first_origin)[
             :, None
         ]
 
-        def second_corner(number: Tensor) -> Tensor:
-            return xp.sum(turn[:, :, None] * self.second.corner(number), axis=1) + shift
+        def second_vertex(number: Tensor) -> Tensor:
+            return xp.sum(rotation[:, :, None] * self.second.vertex(number), axis=1) + shift
 
         numbers, last_plane = as_index(search[:8]), search[8:] + self.usual_plane
         firsts, seconds = numbers[:4], numbers[4:]
-        towards, spare = self._nearest_point(second_corner(seconds) - self.first.corner(firsts))
+        towards, spare = self._nearest_point(second_vertex(seconds) - self.first.vertex(firsts))
         towards = towards + TINY * last_plane  # Shapes that overlap suggest no direction.
         planes = xp.stack([towards / xp.sqrt(_dot(towards, towards)), last_plane], axis=1)
 
         first = self.first.support(planes)
-        second = self.second.support(-_inverse_rotate(turn[:, :, None], planes))
-        nearest = second_corner(second)
-        height = _dot(planes, self.first.corner(first)) + self.margin
+        second = self.second.support(-_inverse_rotate(rotation[:, :, None], planes))
+        nearest = second_vertex(second)
+        height = _dot(planes, self.first.vertex(first)) + self.margin
         gap = _dot(planes, nearest) - height
         better = as_float(xp.argmax(gap, axis=0) == self.two)
         plane, nearest = (xp.sum(better * both, axis=1) for both in (planes, nearest))
@@ -181,9 +181,9 @@ class Separation:
         """Search from nothing, with the arm held still."""
         search: Array = np.zeros((SEARCH_ROWS, *placement.first_origin.shape[1:]), np.float32)
         for _ in range(iterations):
-            parting = self.gjk_step(placement, search)
-            search = parting.search
-        return parting
+            found = self.gjk_step(placement, search)
+            search = found.search
+        return found
 
     def _nearest_point(self, points: Tensor) -> tuple[Tensor, Tensor]:
         """The point nearest the origin on the three edges and three faces that meet in the first
@@ -207,12 +207,12 @@ class Separation:
         return xp.sum(found * best, axis=1), spare
 
 
-def rotate(turn: Tensor, vectors: Tensor) -> Tensor:
-    return namespace(turn).sum(turn * vectors, axis=1)
+def rotate(rotation: Tensor, vectors: Tensor) -> Tensor:
+    return namespace(rotation).sum(rotation * vectors, axis=1)
 
 
-def _inverse_rotate(turn: Tensor, vectors: Tensor) -> Tensor:
-    return _dot(turn, vectors[:, None])
+def _inverse_rotate(rotation: Tensor, vectors: Tensor) -> Tensor:
+    return _dot(rotation, vectors[:, None])
 
 
 def _dot(first: Tensor, second: Tensor) -> Tensor:

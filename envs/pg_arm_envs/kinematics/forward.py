@@ -69,7 +69,7 @@ class Kinematics:
         spins, slides, origins = np.zeros((3, count, 4, count))
         for index, joint in enumerate(joints):
             constant[index], *varying[:, index, index] = transform_terms(joint)
-            (slides if joint.slides else spins)[index, :3, index] = joint.axis
+            (slides if joint.prismatic else spins)[index, :3, index] = joint.axis
             origins[index, 3, index] = 1
         tool_frame = np.zeros((count, 4, 4))
         tool_frame[description.tool_segment - 1] = description.tool

@@ -18,16 +18,17 @@ FORMAT_VERSION = 2
 
 @dataclass(frozen=True)
 class Arm:
-    """A rig and what a survey of it found. It refers to no file.
+    """An arm in its cell, and what was found by trying configurations. It refers to no file.
 
     Attributes:
+        rig: The workcell.
         preset: The preset that it was made from, if any.
         reach: How far the tool gets from the first joint [m]. Lengths in the task scale with it.
-        ignored_pairs: Parts of the rig that overlap by design, and so never count as colliding.
+        ignored_pairs: Parts that overlap by design or that the maker exempts. They never collide.
         snug_pairs: Parts that are close by design, and count only when they touch.
         guarded: What the collision guard keeps apart.
         spare_payload: Mass that the limits allow for, on top of the cell's payload [kg].
-        goal_poses: Free poses with the tool spread over the cell's goal region, if it has one.
+        goal_poses: Free configurations with the tool spread over the cell's goal region, if any.
         notes: What was assumed or found wanting, in words for the user.
         stated_jerk: The maker's or the cell's jerk limit for each controlled joint; 0 for none.
         named_poses: The SRDF's configurations that are free and within the limits.
@@ -74,4 +75,4 @@ class Arm:
 
 def joint_units(description: Description, reach: float) -> Array:
     """What moves the tool about as far as a radian does: 1 rad, or half the reach of a slide."""
-    return np.array([reach / 2 if joint.slides else 1.0 for joint in description.joints])
+    return np.array([reach / 2 if joint.prismatic else 1.0 for joint in description.joints])

@@ -7,16 +7,16 @@ from pg_arm_deploy.base.arrays import Array
 
 @dataclass(frozen=True)
 class Shape:
-    """A convex hull, grown by `skin` [m] on every side.
+    """A convex hull, grown by `padding` [m] on every side.
 
     Attributes:
         frame: The segment that carries it; 0 for the base and for the cell.
-        corners: In that segment's frame, (count, 3) [m].
+        vertices: In that segment's frame, (count, 3) [m].
     """
 
     frame: int
-    corners: Array
-    skin: float
+    vertices: Array
+    padding: float
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class ShapePair:
     """Two shapes that can meet, by their numbers. The second lies further along the arm.
 
     Attributes:
-        margin: The least distance to keep between their hulls, skins included [m].
+        margin: The least distance to keep between their hulls, padding included [m].
         plane: The unit normal that most often parts them, in the first one's frame, (3,).
     """
 

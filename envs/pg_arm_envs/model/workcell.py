@@ -49,14 +49,14 @@ class Workcell:
 
 def build_workcell(description: Description, cell: Cell) -> Workcell:
     """An error if a table or a box lies where it could have no effect, as in the wrong unit."""
-    offset, bare_extent = np.array(cell.tool_offset), _extent(description)
+    offset, bare_extent = np.array(cell.tool_offset), extent_of(description)
     if np.linalg.norm(offset) > MAX_TOOL_LENGTH * bare_extent:
         raise DescriptionError(f"tool_offset is far longer than the arm. {IN_METRES}")
     tool = description.tool.copy()
     tool[:3, 3] = transform_points(tool, offset)
     description = carrying(replace(description, tool=tool), cell.payload)
 
-    up, extent = np.array(UP[cell.mounting], float), _extent(description)
+    up, extent = np.array(UP[cell.mounting], float), extent_of(description)
     boxes = {}
     if cell.mounting != "table":
         boxes[str(cell.mounting)] = _half_space(np.array([0, 0, 1]), 0.0)
@@ -94,11 +94,12 @@ def _half_space(normal: Array, height: float) -> tuple[Array, Array]:
     return np.where(normal < 0, -height, -np.inf), np.where(normal > 0, height, np.inf)
 
 
-def _extent(description: Description) -> float:
+def extent_of(description: Description) -> float:
+    """No part of the arm gets farther than this from the root [m]."""
     extent, to_segment = 0.0, [0.0]
     for joint, segment in zip(description.moving_joints, description.segments[1:], strict=True):
-        slide = max(-joint.lower, joint.upper) if joint.slides else 0
+        slide = max(-joint.lower, joint.upper) if joint.prismatic else 0
         to_segment.append(to_segment[joint.parent] + math.hypot(*joint.origin[:3, 3]) + slide)
-        corners = np.vstack([description.tool[:3, 3], *segment.hulls])
-        extent = max(extent, to_segment[-1] + float(np.linalg.norm(corners, axis=1).max()))
+        vertices = np.vstack([description.tool[:3, 3], *segment.hulls])
+        extent = max(extent, to_segment[-1] + float(np.linalg.norm(vertices, axis=1).max()))
     return 1.05 * extent + 0.05

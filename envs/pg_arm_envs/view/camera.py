@@ -20,11 +20,11 @@ FIELD_OF_VIEW = 50.0
 
 class Camera:
     def __init__(self, arm: Arm, looks: Sequence[VisualMesh]) -> None:
-        self._stage = stage = RenderScene(arm, looks)
+        self._scene = scene = RenderScene(arm, looks)
         self._view = pb.computeViewMatrixFromYawPitchRoll(
-            stage.focus, stage.camera_distance, CAMERA_YAW, CAMERA_PITCH, 0, upAxisIndex=2
+            scene.focus, scene.camera_distance, CAMERA_YAW, CAMERA_PITCH, 0, upAxisIndex=2
         )
-        near, far = 0.05 * stage.camera_distance, 5 * stage.camera_distance
+        near, far = 0.05 * scene.camera_distance, 5 * scene.camera_distance
         self._projection = pb.computeProjectionMatrixFOV(FIELD_OF_VIEW, WIDTH / HEIGHT, near, far)
         self._font = ImageFont.load_default(20)
 
@@ -32,7 +32,7 @@ class Camera:
         self, moment: RenderState, trail: Sequence[Array] = (), dots: Sequence[Array] = ()
     ) -> Array:
         """An RGB image (HEIGHT, WIDTH, 3). `trail` and `dots` are points in the root frame."""
-        self._stage.show(moment)
+        self._scene.show(moment)
         goal, caption = moment.goal["goal_position"], moment.caption
         rgba = pb.getCameraImage(
             WIDTH,
@@ -42,7 +42,7 @@ class Camera:
             lightDirection=(3, -1, 5),
             flags=pb.ER_NO_SEGMENTATION_MASK,
             renderer=pb.ER_TINY_RENDERER,
-            physicsClientId=self._stage.scene.client,
+            physicsClientId=self._scene.world.client,
         )[2]
         image = Image.fromarray(np.asarray(rgba, np.uint8).reshape(HEIGHT, WIDTH, 4)[..., :3])
         # PyBullet's software renderer draws neither lines nor text.
@@ -56,12 +56,12 @@ class Camera:
         return np.array(image)
 
     def close(self) -> None:
-        self._stage.close()
+        self._scene.close()
 
     def _pixels(self, points: Sequence[Array]) -> list[tuple[float, float]]:
         if not len(points):
             return []
-        placed = np.column_stack([self._stage.placed(np.array(points)), np.ones(len(points))])
+        placed = np.column_stack([self._scene.placed(np.array(points)), np.ones(len(points))])
         clip = placed @ np.reshape(self._view, (4, 4)) @ np.reshape(self._projection, (4, 4))
         across, up = np.clip(clip[:, :2] / np.maximum(clip[:, 3:], 1e-6), -10, 10).T
         return list(zip((1 + across) * WIDTH / 2, (1 - up) * HEIGHT / 2, strict=True))

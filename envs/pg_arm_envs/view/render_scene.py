@@ -20,25 +20,25 @@ CAMERA_DISTANCE, CAMERA_YAW, CAMERA_PITCH = 2.2, 50.0, -22.0  # reaches and degr
 
 
 class RenderScene:
-    """The rig, turned so that up is up, and markers for the goal.
+    """The workcell, turned so that up is up, and markers for the goal.
 
     Attributes:
-        focus: The point that the camera looks at, in the stage's frame.
+        focus: The point that the camera looks at, in the scene's frame.
     """
 
     def __init__(self, arm: Arm, looks: Sequence[VisualMesh], window: bool = False) -> None:
-        self.scene = BulletWorld(arm.rig, looks=looks, window=window)
+        self.world = BulletWorld(arm.rig, looks=looks, window=window)
         self._upright = Rotation.align_vectors([0, 0, 1], arm.rig.up)[0]
         if arm.rig.up[2] < 0:
             self._upright = Rotation.from_euler("x", np.pi)
-        client = self.scene.client
-        for body in (*self.scene.arms, *self.scene.obstacles[0]):
+        client = self.world.client
+        for body in (*self.world.arms, *self.world.obstacles[0]):
             position, orientation = pb.getBasePositionAndOrientation(body, client)
             turned = (self._upright * Rotation.from_quat(orientation)).as_quat()
             pb.resetBasePositionAndOrientation(
                 body, self.placed(np.array(position)), turned, client
             )
-        for obstacle, body in zip(arm.rig.obstacles, self.scene.obstacles[0], strict=True):
+        for obstacle, body in zip(arm.rig.obstacles, self.world.obstacles[0], strict=True):
             colour = BOX_COLOUR if obstacle.name.startswith("box") else SURFACE_COLOUR
             # The camera would be inside a ceiling, and may be behind a wall.
             opacity = float(obstacle.name not in ("wall", "ceiling"))
@@ -49,12 +49,12 @@ class RenderScene:
         self.camera_distance = CAMERA_DISTANCE * arm.reach
 
     def placed(self, points: Array) -> Array:
-        """Points in the root frame, in the stage's frame."""
+        """Points in the root frame, in the scene's frame."""
         return np.asarray(self._upright.apply(np.array(points, float)))
 
     def show(self, moment: RenderState) -> None:
-        self.scene.pose(moment.position.tolist())
+        self.world.pose(moment.position.tolist())
         self._markers.show(moment.goal, moment.path)
 
     def close(self) -> None:
-        self.scene.close()
+        self.world.close()

@@ -43,17 +43,17 @@ class Window:
     def __init__(
         self, arm: Arm, looks: Sequence[VisualMesh], sliders_at: Goal | None = None
     ) -> None:
-        self._stage = stage = RenderScene(arm, looks, window=True)
-        self._client = client = stage.scene.client
+        self._scene = scene = RenderScene(arm, looks, window=True)
+        self._client = client = scene.world.client
         for panel in ("RGB_BUFFER", "DEPTH_BUFFER", "SEGMENTATION_MARK"):
             pb.configureDebugVisualizer(
                 getattr(pb, f"COV_ENABLE_{panel}_PREVIEW"), 0, physicsClientId=client
             )
         for feature in (pb.COV_ENABLE_MOUSE_PICKING, pb.COV_ENABLE_SHADOWS):
             pb.configureDebugVisualizer(feature, 0, physicsClientId=client)
-        distance = 0.75 * stage.camera_distance  # The window's lens is wider than the camera's.
-        pb.resetDebugVisualizerCamera(distance, CAMERA_YAW, CAMERA_PITCH, stage.focus, client)
-        self._text_at = stage.focus + np.array([0, 0, 0.8 * arm.reach])
+        distance = 0.75 * scene.camera_distance  # The window's lens is wider than the camera's.
+        pb.resetDebugVisualizerCamera(distance, CAMERA_YAW, CAMERA_PITCH, scene.focus, client)
+        self._text_at = scene.focus + np.array([0, 0, 0.8 * arm.reach])
         self._text, self._text_due = -1, 0.0
         self._lines: deque[int] = deque()
         self._trail_end: Array | None = None
@@ -71,8 +71,8 @@ class Window:
 
     def show(self, moment: RenderState) -> None:
         try:
-            self._stage.show(moment)
-            self._extend_trail(self._stage.placed(moment.tool))
+            self._scene.show(moment)
+            self._extend_trail(self._scene.placed(moment.tool))
             if time.monotonic() >= self._text_due:
                 self._text_due = time.monotonic() + TEXT_PERIOD
                 self._text = pb.addUserDebugText(
@@ -91,7 +91,7 @@ class Window:
         self._trail_end = None
 
     def close(self) -> None:
-        self._stage.close()
+        self._scene.close()
 
     def _extend_trail(self, point: Array) -> None:
         if self._trail_end is None:

@@ -22,13 +22,13 @@ class Contact(NamedTuple):
     point: Array
 
 
-def movable_pairs(rig: Workcell) -> list[Pair]:
+def movable_pairs(workcell: Workcell) -> list[Pair]:
     """The pairs of parts that have shapes and are not joined; the likeliest to touch first."""
-    segments = rig.description.segments
+    segments = workcell.description.segments
     solid = [index for index, segment in enumerate(segments) if segment.hulls]
-    obstacles = range(len(segments), len(rig.part_names))
+    obstacles = range(len(segments), len(workcell.part_names))
     with_obstacles = [(part, obstacle) for part in solid[::-1] for obstacle in obstacles if part]
-    joints = rig.description.moving_joints
+    joints = workcell.description.moving_joints
     with_itself = [(a, b) for a, b in itertools.combinations(solid, 2) if joints[b - 1].parent != a]
     return with_obstacles + with_itself[::-1]
 
@@ -42,19 +42,22 @@ class CollisionChecker:
     """
 
     def __init__(
-        self, rig: Workcell, ignored_pairs: Collection[Pair] = (), snug_pairs: Collection[Pair] = ()
+        self,
+        workcell: Workcell,
+        ignored_pairs: Collection[Pair] = (),
+        snug_pairs: Collection[Pair] = (),
     ) -> None:
-        self.scene = BulletWorld(rig)
-        self.pairs = [pair for pair in movable_pairs(rig) if pair not in ignored_pairs]
+        self.world = BulletWorld(workcell)
+        self.pairs = [pair for pair in movable_pairs(workcell) if pair not in ignored_pairs]
         self._queries = [
-            (pair, *self.scene.part(pair[0]), *self.scene.part(pair[1]), pair not in snug_pairs)
+            (pair, *self.world.part(pair[0]), *self.world.part(pair[1]), pair not in snug_pairs)
             for pair in self.pairs
         ]
 
     def contacts(self, position: Array, margin: float = MARGIN) -> Iterator[Contact]:
         """Each pair that is within `margin` at `position`."""
-        self.scene.pose(position.tolist())
-        closest, client = pb.getClosestPoints, self.scene.client
+        self.world.pose(position.tolist())
+        closest, client = pb.getClosestPoints, self.world.client
         for pair, first, first_link, second, second_link, keeps_margin in self._queries:
             within = margin * keeps_margin
             if points := closest(
@@ -71,4 +74,4 @@ class CollisionChecker:
         return np.array([not any(self.contacts(row, margin)) for row in positions], bool)
 
     def close(self) -> None:
-        self.scene.close()
+        self.world.close()

@@ -1,4 +1,4 @@
-"""The spheres that come and go around a scene's arms."""
+"""The spheres that come and go around a world's arms."""
 
 import numpy as np
 
@@ -12,11 +12,11 @@ RADIUS_STEP = 5e-4  # m; PyBullet cannot free a shape, so radii are rounded up t
 class Spheres:
     """Each arm's own spheres. Those beyond its extent are left out."""
 
-    def __init__(self, scene: BulletWorld) -> None:
-        self._scene = scene
+    def __init__(self, world: BulletWorld) -> None:
+        self._world = world
         self._shapes: dict[int, int] = {}
-        self._bodies: list[list[int]] = [[] for _ in scene.arms]
-        self._shown = np.zeros((len(scene.arms), 0, 4))
+        self._bodies: list[list[int]] = [[] for _ in world.arms]
+        self._shown = np.zeros((len(world.arms), 0, 4))
 
     def arrange(self, obstacles: Array) -> None:
         """Make them match `obstacles` (arms, count, 4), where radius 0 marks an unused row."""
@@ -25,15 +25,15 @@ class Spheres:
         self._shown = obstacles.copy()
         for row in np.flatnonzero(changed):
             for body in self._bodies[row]:
-                pb.removeBody(body, self._scene.client)
+                pb.removeBody(body, self._world.client)
             self._bodies[row] = [
-                self._added(self._scene.places[row] + centre, radius)
+                self._added(self._world.places[row] + centre, radius)
                 for *centre, radius in obstacles[row].tolist()
-                if radius > 0 and np.linalg.norm(centre) - radius < self._scene.rig.extent
+                if radius > 0 and np.linalg.norm(centre) - radius < self._world.workcell.extent
             ]
 
     def _added(self, centre: Array, radius: float) -> int:
-        size, client = int(np.ceil(radius / RADIUS_STEP)), self._scene.client
+        size, client = int(np.ceil(radius / RADIUS_STEP)), self._world.client
         if size not in self._shapes:
             self._shapes[size] = pb.createCollisionShape(
                 pb.GEOM_SPHERE, size * RADIUS_STEP, physicsClientId=client

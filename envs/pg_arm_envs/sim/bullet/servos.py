@@ -10,11 +10,11 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_HZ
 from pg_arm_envs.sim.bullet.client import pb, silenced
-from pg_arm_envs.sim.bullet.gears import gear_mimics
 from pg_arm_envs.sim.bullet.obstacles import Spheres
 from pg_arm_envs.sim.bullet.world import BulletWorld
 
 STOCK_SOLVER_JOINTS = 7
+LINKAGE_EFFORT = 10  # times the strongest motor's
 MOVING, EVERYTHING = 1, -1  # collision group and mask
 
 
@@ -59,36 +59,39 @@ class StepInput(NamedTuple):
 
 
 class ServoWorld:
-    """`count` arms that cannot touch each other."""
+    """`count` arms that cannot touch each other.
+
+    A mimic joint has a servo of its own, which mirrors its leader's: PyBullet's gears slip by
+    tenths of a radian across the light links of a linkage.
+    """
 
     def __init__(self, arm: Arm, count: int, coarse: bool = False) -> None:
-        self.scene = scene = BulletWorld(arm.rig, arm.ignored_pairs, count)
-        if coarse or len(scene.joints) > STOCK_SOLVER_JOINTS or arm.description.has_mimics:
+        self.world = world = BulletWorld(arm.rig, arm.ignored_pairs, count)
+        if coarse or len(world.joints) > STOCK_SOLVER_JOINTS or arm.description.has_mimics:
             # The stock solver falls short of a long step's impulses, and of a long chain's, so
             # that joints give way. The direct one is exact, and quicker than more iterations.
             with silenced():
                 pb.setPhysicsEngineParameter(
                     constraintSolverType=pb.CONSTRAINT_SOLVER_LCP_DANTZIG,
                     globalCFM=1e-9,
-                    physicsClientId=scene.client,
+                    physicsClientId=world.client,
                 )
-        self._spheres = Spheres(scene)
-        self._efforts, self._payloads = arm.limits.effort.tolist(), np.zeros(count)
-        self._row_of = {body: row for row, body in enumerate(scene.arms)}
-        self._hand = scene.links[arm.description.tool_segment - 1]
+        self._spheres = Spheres(world)
+        self._efforts, self._payloads = _efforts(arm), np.zeros(count)
+        self._row_of = {body: row for row, body in enumerate(world.arms)}
+        self._hand = world.links[arm.description.tool_segment - 1]
         self._mass, _, self._inertia, *_ = pb.getDynamicsInfo(
-            scene.arms[0], self._hand, scene.client
+            world.arms[0], self._hand, world.client
         )
-        for body in scene.arms:
-            gear_mimics(scene.client, body, arm.description.moving_joints, scene.links)
-            for index, joint in enumerate(arm.description.joints):
+        for body in world.arms:
+            for link, speed in zip(world.links, _top_speeds(arm), strict=True):
                 # Only this call takes a top speed, which then outlasts the array calls.
                 pb.setJointMotorControl2(
                     body,
-                    scene.joints[index],
+                    link,
                     pb.POSITION_CONTROL,
-                    maxVelocity=joint.velocity or arm.limits.velocity[index],
-                    physicsClientId=scene.client,
+                    maxVelocity=speed,
+                    physicsClientId=world.client,
                 )
 
     def tick(self, physics: Physics, orders: StepInput) -> tuple[Array, Array, Array]:
@@ -99,15 +102,16 @@ class ServoWorld:
         for row in np.flatnonzero(orders.placed).tolist():
             self._place(row, orders)
         self._spheres.arrange(orders.obstacles)
-        arms, joints, client = self.scene.arms, self.scene.joints, self.scene.client
+        arms, joints, client = self.world.arms, self.world.joints, self.world.client
         hz = physics.control_hz * physics.steps
         pb.setTimeStep(1 / hz, client)
-        gains, collided = orders.gain[:, None].repeat(len(joints), 1).tolist(), np.zeros(len(arms))
-        for targets in orders.targets.swapaxes(0, 1).tolist():
+        links = self.world.links
+        gains, collided = orders.gain[:, None].repeat(len(links), 1).tolist(), np.zeros(len(arms))
+        for targets in self.world.with_mimics(orders.targets).swapaxes(0, 1).tolist():
             for body, target, gain in zip(arms, targets, gains, strict=True):
                 pb.setJointMotorControlArray(
                     body,
-                    joints,
+                    links,
                     pb.POSITION_CONTROL,
                     target,
                     forces=self._efforts,
@@ -124,11 +128,11 @@ class ServoWorld:
         return np.reshape(angles, shape), np.reshape(speeds, shape), collided > 0
 
     def close(self) -> None:
-        self.scene.close()
+        self.world.close()
 
     def _place(self, row: int, orders: StepInput) -> None:
-        body, client = self.scene.arms[row], self.scene.client
-        self.scene.pose(orders.position[row].tolist(), row, orders.velocity[row].tolist())
+        body, client = self.world.arms[row], self.world.client
+        self.world.pose(orders.position[row].tolist(), row, orders.velocity[row].tolist())
         if (payload := orders.payload[row]) != self._payloads[row]:
             self._payloads[row] = payload
             pb.changeDynamics(
@@ -138,6 +142,23 @@ class ServoWorld:
                 localInertiaDiagonal=self._inertia,
                 physicsClientId=client,
             )
-        for link in self.scene.links:
+        for link in self.world.links:
             # Setting a link's filter drops its cached contact points.
             pb.setCollisionFilterGroupMask(body, link, MOVING, EVERYTHING, client)
+
+
+def _top_speeds(arm: Arm) -> list[float]:
+    """For each moving joint."""
+    motors = zip(arm.description.joints, arm.limits.velocity, strict=True)
+    speeds = [joint.velocity or assumed for joint, assumed in motors]
+    return (speeds @ np.abs(arm.description.coupling()[0])).tolist()
+
+
+def _efforts(arm: Arm) -> list[float]:
+    """For each moving joint. Separate servos do not share a load as a linkage does, so none in
+    a linkage that carries the tool is held to its motor's effort."""
+    description, ample = arm.description, LINKAGE_EFFORT * float(arm.limits.effort.max())
+    efforts = dict(zip(description.joint_names, arm.limits.effort.tolist(), strict=True))
+    chain = description.moving_joints[: description.tool_segment]
+    efforts |= {joint.mimic.leader: ample for joint in chain if joint.mimic}
+    return [efforts.get(joint.name, ample) for joint in description.moving_joints]

@@ -1,4 +1,4 @@
-"""Copies of a rig in one PyBullet world."""
+"""Copies of a workcell in one PyBullet world."""
 
 import math
 import tempfile
@@ -21,7 +21,7 @@ SPACING = 2.5  # extents, which leaves room for drawn obstacles
 class BulletWorld:
     """The first copy stands at the origin, and the others beyond its reach and each other's.
 
-    A scene without `looks` cannot be drawn.
+    A world without `looks` cannot be drawn.
 
     Attributes:
         client: The PyBullet client's id.
@@ -34,14 +34,16 @@ class BulletWorld:
 
     def __init__(
         self,
-        rig: Workcell,
+        workcell: Workcell,
         ignored_pairs: Collection[Pair] = (),
         copies: int = 1,
         looks: Sequence[VisualMesh] | None = None,
         window: bool = False,
     ) -> None:
-        self.rig = rig
-        self._coupling = rig.description.coupling() if rig.description.has_mimics else None
+        self.workcell = workcell
+        self._coupling = (
+            workcell.description.coupling() if workcell.description.has_mimics else None
+        )
         with silenced():
             self.client: int = pb.connect(pb.GUI if window else pb.DIRECT)
         # Client ids are reused, so disconnecting twice could close somebody else's world.
@@ -50,41 +52,46 @@ class BulletWorld:
             pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 0, physicsClientId=self.client)
         if looks is None:  # Or the software renderer keeps a copy of every arm's hulls.
             pb.configureDebugVisualizer(pb.COV_ENABLE_TINY_RENDERER, 0, physicsClientId=self.client)
-        pb.setGravity(*(-GRAVITY * rig.up), physicsClientId=self.client)
+        pb.setGravity(*(-GRAVITY * workcell.up), physicsClientId=self.client)
         pb.setPhysicsEngineParameter(deterministicOverlappingPairs=1, physicsClientId=self.client)
 
         side = math.ceil(math.sqrt(copies))
         self.places = places = [
-            SPACING * rig.extent * np.array([*divmod(i, side), 0]) for i in range(copies)
+            SPACING * workcell.extent * np.array([*divmod(i, side), 0]) for i in range(copies)
         ]
         with tempfile.TemporaryDirectory() as folder, silenced():
-            urdf = str(write_urdf(rig.description, Path(folder), looks or ()))
+            urdf = str(write_urdf(workcell.description, Path(folder), looks or ()))
             self.arms = [self._load_arm(urdf, place, drawn=bool(looks)) for place in places]
         # PyBullet numbers a tree's joints depth first.
-        moving = rig.description.moving_joints
+        moving = workcell.description.moving_joints
         numbers = {pb.getJointInfo(self.arms[0], n, self.client)[1]: n for n in range(len(moving))}
         self.links = [numbers[b"joint%d" % index] for index in range(len(moving))]
         self.joints = [n for n, joint in zip(self.links, moving, strict=True) if not joint.mimic]
-        self.obstacles = [[self._add_box(box, place) for box in rig.obstacles] for place in places]
+        self.obstacles = [
+            [self._add_box(box, place) for box in workcell.obstacles] for place in places
+        ]
         for copy in range(copies):
             for pair in ignored_pairs:
                 (first, first_link), (second, second_link) = (self.part(p, copy) for p in pair)
                 pb.setCollisionFilterPair(first, second, first_link, second_link, 0, self.client)
 
     def part(self, part: int, copy: int = 0) -> tuple[int, int]:
-        """PyBullet's body and link for one of the rig's parts."""
+        """PyBullet's body and link for one of the workcell's parts."""
         if part <= len(self.links):
             return self.arms[copy], self.links[part - 1] if part else -1
         return self.obstacles[copy][part - len(self.links) - 1], -1
+
+    def with_mimics(self, position: Array) -> Array:
+        """Where the moving joints are, with the controlled ones at `position` (…, joints)."""
+        return position @ self._coupling[0] + self._coupling[1] if self._coupling else position
 
     def pose(
         self, position: Sequence[float], copy: int = 0, velocity: Sequence[float] | None = None
     ) -> None:
         """Put an arm's controlled joints at `position`, with no regard to physics."""
         if self._coupling:
-            matrix, offset = self._coupling
-            position = (position @ matrix + offset).tolist()
-            velocity = velocity and (velocity @ matrix).tolist()
+            position = self.with_mimics(np.array(position)).tolist()
+            velocity = velocity and (velocity @ self._coupling[0]).tolist()
         states = ([[x] for x in values] for values in (position, velocity) if values is not None)
         pb.resetJointStatesMultiDof(
             self.arms[copy], self.links, *states, physicsClientId=self.client

@@ -82,8 +82,10 @@ def test_the_task_looks_the_same_at_any_size(tmp_path):
         assert model.reach == pytest.approx(0.6 * size, rel=0.01)
         law, start = ControlLaw.of(model, "reach", EnvSettings()), np.float32([[0.1, 0.4, 0.6]])
         goal = {"goal_position": size * np.float32([[0.2, 0.1, 0.5]])}
-        parts = law.observe_in_parts(start, goal, law.at_rest(start))[1]
-        observations.append(np.hstack(list(parts.values())[list(parts).index("tool_position") :]))
+        parts = law.observe(start, goal, law.initial_state(1))[1].parts
+        # Clearances are in metres at any size, and the search for a solution stops by them.
+        in_reaches = [part for name, part in parts.items() if name.startswith(("tool", "goal"))]
+        observations.append(np.hstack(in_reaches))
     assert observations[0] == pytest.approx(observations[1], abs=1e-4)
 
 
@@ -143,8 +145,14 @@ def test_a_goal_region_reports_its_unreachable_share():
         ({"home": {"waist": 5}}, "outside -3 to 3"),
         ({"home": {"shoulder": 1.9, "elbow": 1}}, "home pose collides: .* with table"),
         ({"payload": 20}, "'shoulder' cannot hold the arm up"),
-        ({"table_height": 0.5}, "collides in every pose"),
         ({"goal_region": Box((2, 2, 2), (3, 3, 3))}, "None of goal_region"),
+        ({"table_height": 0.5}, "collides in every pose.*table is assumed.*cell.table_height"),
+        ({"table_height": -100}, "table lies beyond.*in metres"),
+        ({"boxes": (Box((200, 400, 0), (500, 600, 300)),)}, "box 1 lies beyond.*in metres"),
+        ({"tool_offset": (0, 0, 5)}, "far longer than the arm"),
+        ({"jerk_limits": {"knee": 1}}, "jerk_limits names 'knee'"),
+        ({"joint_limits": {"waist": (1, -1)}}, "must rise"),
+        ({"gripper_link": "tool"}, "names no file"),
         ({"mounting": "floor"}, "table, wall or ceiling"),
     ],
 )
