@@ -12,14 +12,18 @@ if TYPE_CHECKING:
     from pg_arm_deploy.drivers.protocol import JointLimits as JointLimits
     from pg_arm_deploy.drivers.protocol import Reading as Reading
     from pg_arm_deploy.inputs import Goal as Goal
+    from pg_arm_deploy.loop.check_program import check_program as check_program
     from pg_arm_deploy.loop.flight_log import read_flight_log as read_flight_log
     from pg_arm_deploy.loop.loop import Loop as Loop
     from pg_arm_deploy.loop.options import LoopOptions as LoopOptions
     from pg_arm_deploy.loop.run_loop import run_loop as run_loop
+    from pg_arm_deploy.loop.waypoint import Waypoint as Waypoint
+    from pg_arm_deploy.loop.waypoint_file import read_waypoints as read_waypoints
     from pg_arm_deploy.policy_file import PolicyFile as PolicyFile
 
 _HOMES = {
     "check_driver": "pg_arm_deploy.drivers.conformance",
+    "check_program": "pg_arm_deploy.loop.check_program",
     "Controller": "pg_arm_deploy.controller",
     "Driver": "pg_arm_deploy.drivers.protocol",
     "Goal": "pg_arm_deploy.inputs",
@@ -28,8 +32,10 @@ _HOMES = {
     "LoopOptions": "pg_arm_deploy.loop.options",
     "PolicyFile": "pg_arm_deploy.policy_file",
     "read_flight_log": "pg_arm_deploy.loop.flight_log",
+    "read_waypoints": "pg_arm_deploy.loop.waypoint_file",
     "Reading": "pg_arm_deploy.drivers.protocol",
     "run_loop": "pg_arm_deploy.loop.run_loop",
+    "Waypoint": "pg_arm_deploy.loop.waypoint",
 }
 __all__ = ["PgArmError", *_HOMES]
 __getattr__ = lazy_names(__name__, _HOMES)

@@ -8,7 +8,7 @@ import tyro
 import pg_arm
 from pg_arm.cli.flags import ArmCheck
 from pg_arm.evaluation.settings import EvalSettings
-from pg_arm_deploy.cli.flags import narrowed, parse
+from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,11 +25,15 @@ class Play(ArmCheck, EvalSettings):
     """Show this episode of the scoring that --episodes, --seed and so on describe."""
     log: str | None = None
     """Show what this flight log recorded."""
+    task: str | None = None
+    """The policy's task as module:Class, if it is your own."""
 
 
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Play, arguments)
-    shown = {"episode": flags.episode, "log": flags.log, **vars(narrowed(flags, EvalSettings))}
+    find_local_modules(flags.task)
+    shown = {name: getattr(flags, name) for name in ("episode", "log", "task")}
+    shown |= vars(narrowed(flags, EvalSettings))
     pg_arm.play(flags.policy, flags.video, flags.seconds, robot=flags.expected(), **shown)
     if flags.video:
         print(f"Wrote {flags.video}.")

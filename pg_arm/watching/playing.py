@@ -23,6 +23,7 @@ from pg_arm_deploy.base.files import require_writable
 from pg_arm_deploy.controller import Controller
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import silenced
+from pg_arm_envs.tasks.protocol import TaskChoice
 from pg_arm_envs.view.camera import Camera
 from pg_arm_envs.view.render_state import RenderState
 from pg_arm_envs.view.video import ENCODINGS, write_video
@@ -41,6 +42,7 @@ def play(
     robot: RobotSettings | None = None,
     episode: int | None = None,
     log: str | Path | None = None,
+    task: TaskChoice | None = None,
     **trial: Any,
 ) -> None:
     """Show a controller at true speed in the PyBullet GUI, or write it to an .mp4 or .gif.
@@ -51,6 +53,7 @@ def play(
         robot: The arm to train; with a policy, refuse one that was made for another arm.
         episode: Show this episode of a scoring, in place of a tour of random goals.
         log: Or show what this flight log recorded.
+        task: The task's class or `module:Class`, if the policy was trained on one of your own.
         trial: That scoring's fields of `EvalSettings`. A tour takes only `seed`.
     """
     longest, asked = MAX_VIDEO_SECONDS if video else math.inf, EvalSettings(**trial)
@@ -69,12 +72,13 @@ def play(
     with contextlib.ExitStack() as stack:
         if episode is not None:
             show: Iterable[RenderState] = scored_episode(
-                Evaluator.of(controller, arm, asked, 2), episode
+                Evaluator.of(controller, arm, asked, 2, task), episode
             )
         elif log:
-            show = logged_flight(controller, arm, log)
+            show = logged_flight(controller, arm, log, task)
         else:
-            show = stack.enter_context(contextlib.closing(RandomGoals(controller, arm, asked.seed)))
+            tour = RandomGoals(controller, arm, asked.seed, task)
+            show = stack.enter_context(contextlib.closing(tour))
         if path:
             ticks = hz // VIDEO_FPS
             states = islice(show, math.ceil(seconds * hz))

@@ -14,7 +14,7 @@ from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.env.closed_loop import ClosedLoop, task_of
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.tasks.protocol import Goal
+from pg_arm_envs.tasks.protocol import Goal, TaskChoice
 from pg_arm_envs.view.render_state import RenderState
 
 GOAL_SECONDS, HOLD_SECONDS = 6.0, 0.7
@@ -23,9 +23,11 @@ GOAL_SECONDS, HOLD_SECONDS = 6.0, 0.7
 class RandomGoals:
     """An arm that goes from home to one random goal after another, until it is given one."""
 
-    def __init__(self, controller: Controller, arm: Arm, seed: int) -> None:
+    def __init__(
+        self, controller: Controller, arm: Arm, seed: int, task: TaskChoice | None = None
+    ) -> None:
         self._controller, self._hz = controller, controller.control_hz
-        self._task = task_of(controller, arm)
+        self._task = task_of(controller, arm, task)
         self._closed_loop, self._rng = ClosedLoop(controller, arm, 1), np.random.default_rng(seed)
         self._sampler = EpisodeSampler(arm, self._task, controller.max_obstacles)
         self._position, self._ticks, self._last_tick = arm.home, 0, -1.0
@@ -74,8 +76,10 @@ def scored_episode(evaluator: Evaluator, episode: int) -> list[RenderState]:
     ]
 
 
-def logged_flight(controller: Controller, arm: Arm, log: str | Path) -> Iterator[RenderState]:
-    task = task_of(controller, arm)
+def logged_flight(
+    controller: Controller, arm: Arm, log: str | Path, choice: TaskChoice | None = None
+) -> Iterator[RenderState]:
+    task = task_of(controller, arm, choice)
     for entry in steered_ticks(log, controller):
         position, goal = inputs_of(entry)
         yield RenderState.of(task, np.array(position), controller.checked(goal), 0)

@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from drivers import GOAL, OTHER_GOAL, ModelArm, limit_shares
 from pg_arm_deploy import Controller, Goal, LoopOptions, PgArmError, Reading, run_loop
 from pg_arm_deploy.drivers.checked import CheckedDriver
+from pg_arm_deploy.loop.goal_checks import GoalChecker
 from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_envs.kinematics.forward import Kinematics
 
@@ -133,14 +134,16 @@ def test_readings_of_a_continuous_joint_may_wrap(released):
 
 
 def test_a_turn_that_the_readings_do_not_show_is_not_reached(trained_for, desk):
-    """However the file judges its own estimate."""
+    """A file of format 1 judges its own estimate, which here is at the goal."""
     controller, posture = Controller(trained_for("axis")), desk.home[None]
     there = Kinematics.of(desk.description).forward(posture)
     turn = Rotation.from_matrix(there.tool_rotation[0]).as_quat()
-    queue = GoalQueue(controller, [Goal(there.tool_position[0, :, 0], turn)], None, False)
+    checker = GoalChecker(controller, has_gripper=False)
+    controller.file.metadata["format_version"] = 1
+    queue = GoalQueue(checker, [Goal(there.tool_position[0, :, 0], turn)], None, False)
     for stuck_by, state in ((math.radians(3), "moving"), (0, "reached")):
         for _ in range(5):
             controller.reset()
             controller.step(desk.home, *(goal := queue.goal(0)))
-            queue.update_status(desk.home + np.array([0, 0, 0, stuck_by]), goal)
+            queue.update_status(desk.home + np.array([0, 0, 0, stuck_by]), goal, 0)
         assert queue.status.state == state

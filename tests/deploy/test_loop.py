@@ -56,7 +56,7 @@ def test_waypoints_are_visited_in_turn_until_one_is_blocked(trained, desk, clock
     driver, under_the_table = Recorder(desk), (-0.3, 0, -0.05)
     report = run_loop(Controller(trained.policy), driver, GOAL, OTHER_GOAL, under_the_table, GOAL)
     assert (report.ending, report.status) == ("finished", "blocked") and not driver.collided
-    assert "a collision is in the way" in report.reason
+    assert "in collision at the goal" in report.reason
     there = [np.linalg.norm(tool_path(desk, driver) - p, axis=1) < 1e-3 for p in (GOAL, OTHER_GOAL)]
     assert np.flatnonzero(there[0]).max() < np.flatnonzero(there[1]).min()
 

@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from pg_arm_deploy import PgArmError
-from pg_arm_deploy.cli.waypoints import parsed_goals, read_waypoints
+from pg_arm_deploy import PgArmError, Waypoint, read_waypoints
+from pg_arm_deploy.loop.waypoint_file import parsed_waypoints
 
 
 def read(text):
     Path("a.csv").write_bytes(text.encode())
-    return read_waypoints("a.csv")
+    return read_waypoints("a.csv", ["Waist", "z"])
 
 
 @pytest.mark.parametrize(
@@ -26,12 +26,34 @@ def read(text):
     ],
 )
 def test_tables_are_read_by_their_heading(text):
-    assert [goal[:2] for goal in read(text)] == [([0.1, 0.2, 0.3], None), ([0.1, 0, -1], None)]
+    assert [(goal.position, goal.orientation) for goal in read(text)] == [
+        ([0.1, 0.2, 0.3], None),
+        ([0.1, 0, -1], None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,x,y,z,joints,waist,joints.z,straight,speed,tool_speed,blend,gripper,wait\n"
+        "down,1,2,3,,,,1,0.5,0.1,0.02,,\ngripper,,,,,,,,,,,0,1.5\n,,,,home,,,0,,,,,\n,,,,,1,2,,,,,,",
+        "Name;X;Y;Z;Joints;WAIST [rad];joints.z (m);Straight;Speed;Tool speed [m/s];Blend [m];"
+        "Gripper;Wait (s)\ndown;1;2;3;;;;TRUE;0,5;0,1;0,02;;\ngripper;;;;;;;;;;;0;1,5\n"
+        ";;;;home;;;0,0;;;;;\n;;;;;1;2;no;;;;;",
+    ],
+)
+def test_every_field_of_a_waypoint_has_a_column(text):
+    assert read(text) == [
+        Waypoint([1, 2, 3], straight=True, speed=0.5, tool_speed=0.1, blend=0.02, name="down"),
+        Waypoint(gripper=0, wait=1.5, name="gripper"),
+        Waypoint(joints="home"),
+        Waypoint(joints={"Waist": 1, "z": 2}),
+    ]
 
 
 def test_a_commented_heading_counts():
     (goal,) = read("# x y z qw qx qy qz\n0.1, 0.2, 0.3, 1, 0, 0, 0")
-    assert goal.goal_orientation == [0, 0, 0, 1]
+    assert goal.orientation == [0, 0, 0, 1]
 
 
 @pytest.mark.parametrize(
@@ -50,6 +72,13 @@ def test_a_commented_heading_counts():
         ("name,x,y,z,id\n0.1,0.2,0.3,4", "4 cells, and the heading has 5"),
         ("x,y,z\n0,1,0,2,0,3", "6 cells"),
         ("x,y,z,qx,qy,qz,qw\n1,2,3,0,0,,1", "qz needs a number"),
+        ("x,y,z,note\n,,,later", "x needs a number"),
+        ("x,y,z,wait [ms]\n1,2,3,500", r"no column 'wait \[ms\]'"),
+        ("waist [deg],joints.z\n1,2", r"no column 'waist \[deg\]'"),
+        ("waist,joints.z\n1,", "joints.z needs a number"),
+        ("joints,waist,joints.z\nhome,1,2", "both a named pose and joint angles"),
+        ("x,y,z,straight\n1,2,3,maybe", "straight needs 1 or 0"),
+        ("x,y,z,speed\n1,2,3,50%", "speed needs a number"),
     ],
 )
 def test_an_ambiguous_table_is_refused(text, cause):
@@ -58,8 +87,8 @@ def test_an_ambiguous_table_is_refused(text, cause):
 
 
 def test_a_stream_that_ends_in_mid_line_is_refused():
-    goals = parsed_goals(["0.1 0.2 0.35\n", "0.1 0.2 0."], "standard input")
-    assert next(goals).goal_position == [0.1, 0.2, 0.35]
+    goals = parsed_waypoints(["0.1 0.2 0.35\n", "0.1 0.2 0."], "standard input")
+    assert next(goals).position == [0.1, 0.2, 0.35]
     with pytest.raises(PgArmError, match="cut short"):
         next(goals)
 

@@ -4,51 +4,45 @@ import contextlib
 import dataclasses
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import tyro
 
-from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.cli.flags import find_local_modules, named_values, narrowed, parse
+from pg_arm_deploy.cli.goal_flags import GoalFlags, joints_from
 from pg_arm_deploy.cli.main import INTERRUPTED
 from pg_arm_deploy.loop.options import LoopOptions
 
 if TYPE_CHECKING:
     from pg_arm_deploy.controller import Controller
-    from pg_arm_deploy.inputs import Goal
+    from pg_arm_deploy.drivers.protocol import Driver
     from pg_arm_deploy.loop.report import RunReport
+    from pg_arm_deploy.loop.waypoint import Waypoint
 
 STATUS = {"finished": 0, "fault": 1, "interrupted": INTERRUPTED}
 BLOCKED = 3
+Opener = Callable[[str, "Controller", dict[str, str]], contextlib.AbstractContextManager["Driver"]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run(LoopOptions):
+class Run(LoopOptions, GoalFlags):
     """Drive an arm to its goals in real time. On Ctrl-C or a fault, it brakes and holds."""
 
     policy: tyro.conf.Positional[str]
     """A run's folder or an .onnx file."""
-    driver: str
-    """so101, ros2, franka, or yours as module:Class."""
+    driver: str | None = None
+    """so101, ros2, franka, or yours as module:Class. Only --check needs none."""
     driver_args: tuple[str, ...] = ()
     """The driver's arguments, each as name=value."""
-    goal: tuple[float, float, float] | None = None
-    """X Y Z in the URDF's root frame [m]."""
-    orientation: tuple[float, float, float, float] | None = None
-    """The goal's quaternion, X Y Z W; for the tasks pose and axis."""
-    obstacles: tyro.conf.UseAppendAction[list[tuple[float, ...]]] = dataclasses.field(
-        default_factory=list
-    )
-    """X Y Z RADIUS of each sphere [m]; for the task obstacles."""
-    waypoints: str | None = None
-    """A file of goals to visit in turn, one a line: x y z [qx qy qz qw], or as its heading says."""
-    stream: bool = False
-    """Take such lines from standard input. Each replaces the goal at once."""
     seconds: float | None = None
     """By default, until the last goal is reached or one is blocked."""
+    check: bool = False
+    """Send nothing: play the goals offline, and say of each whether it is reached."""
+    start: tuple[str, ...] = ()
+    """Where --check begins, written as --joints is; by default where the arm is, or at home."""
     json: bool = False
     """Print only JSON."""
 
@@ -58,27 +52,33 @@ def main(program: str, arguments: Sequence[str]) -> int:
     from pg_arm_deploy import Controller, run_loop
     from pg_arm_deploy.drivers.loading import opened
 
-    def run(*goals: "Goal", driver_args: dict[str, str], **keywords: Any) -> "RunReport":
-        with opened(flags.driver, controller, driver_args) as driver:
-            return run_loop(controller, driver, *goals, **keywords)
+    def run(
+        *goals: "Waypoint", driver: str, driver_args: dict[str, str], **keywords: Any
+    ) -> "RunReport":
+        with opened(driver, controller, driver_args) as arm:
+            return run_loop(controller, arm, *goals, **keywords)
 
     controller = Controller(flags.policy)
-    return drive(flags, controller, run)
+    return check(flags, controller, opened) if flags.check else drive(flags, controller, run)
 
 
 def drive(flags: Run, controller: "Controller", run: Callable[..., "RunReport"]) -> int:
-    """Call `run` with the flags' goals and `run_loop`'s keywords, and print its report."""
-    (goals, stream), spheres = _goals(flags), _spheres(flags)
+    """Call `run` with the flags' goals, driver and `run_loop`'s keywords, and print its report."""
+    if not flags.driver:
+        raise PgArmError("Name the arm's --driver, or play the goals offline with --check.")
+    if flags.start:
+        raise PgArmError("--start belongs to --check. A run starts where the arm is.")
+    goals, stream = flags.goals(controller)
     find_local_modules(flags.driver)
     with contextlib.redirect_stdout(sys.stderr):  # What a driver prints is not the report.
-        options = narrowed(flags, LoopOptions)
         report = run(
             *goals,
+            driver=flags.driver,
             driver_args=named_values("--driver-args", flags.driver_args),
             seconds=flags.seconds,
-            options=options,
+            options=narrowed(flags, LoopOptions),
             stream=stream,
-            obstacles=spheres if spheres or controller.max_obstacles else None,
+            obstacles=flags.spheres(controller),
         )
     print(json.dumps(dataclasses.asdict(report)) if flags.json else report.in_words())
     if report.cause:
@@ -86,24 +86,26 @@ def drive(flags: Run, controller: "Controller", run: Callable[..., "RunReport"])
     return STATUS[report.ending] or BLOCKED * (report.status == "blocked")
 
 
-def _goals(flags: Run) -> tuple[list["Goal"], Iterator["Goal"] | None]:
-    from pg_arm_deploy.cli.waypoints import parsed_goals, read_waypoints
-    from pg_arm_deploy.inputs import Goal
+def check(flags: Run, controller: "Controller", opened: Opener) -> int:
+    from pg_arm_deploy import check_program
 
-    if (flags.goal is not None) + bool(flags.waypoints) + flags.stream > 1:
-        raise PgArmError("Give one of --goal, --waypoints and --stream.")
-    if flags.orientation and not flags.goal:
-        raise PgArmError("--orientation belongs to a --goal.")
-    if flags.stream:
-        # A file object of its own: a thread that is blocked in sys.stdin would abort Python's exit.
-        lines = open(0, encoding="utf-8-sig", errors="replace", closefd=False)  # noqa: SIM115
-        return [], parsed_goals(lines, "standard input")
-    if flags.waypoints:
-        return read_waypoints(flags.waypoints), None
-    return [Goal(flags.goal, flags.orientation)] if flags.goal else [], None
-
-
-def _spheres(flags: Run) -> list[list[float]]:
-    numbers = [number for given in flags.obstacles for number in given]
-    require(len(numbers) % 4 == 0, "--obstacles", numbers, "X Y Z RADIUS for each sphere")
-    return [numbers[start : start + 4] for start in range(0, len(numbers), 4)]
+    if not (goals := flags.goals(controller)[0]):
+        raise PgArmError("--check needs --goal, --joints or --waypoints.")
+    find_local_modules(flags.driver)
+    arguments = named_values("--driver-args", flags.driver_args)
+    with (
+        contextlib.redirect_stdout(sys.stderr),
+        opened(flags.driver, controller, arguments)
+        if flags.driver
+        else contextlib.nullcontext() as driver,
+    ):
+        found = check_program(
+            controller,
+            *goals,
+            driver=driver,
+            start=joints_from("--start", flags.start),
+            obstacles=flags.spheres(controller),
+            speed=flags.speed,
+        )
+    print(json.dumps(dataclasses.asdict(found)) if flags.json else found.in_words())
+    return 0 if found.reached else BLOCKED

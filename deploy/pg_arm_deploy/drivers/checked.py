@@ -10,7 +10,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.following import MAX_AGE, FollowingMonitor, joint_scale, trained_worst
-from pg_arm_deploy.drivers.protocol import Driver, Reading
+from pg_arm_deploy.drivers.protocol import Driver, Reading, call_if_present
 from pg_arm_deploy.drivers.reader import Reader
 
 FIRST_TIMEOUT = 2.0  # s for a first reading, and for the arm to settle once its motors are on
@@ -98,6 +98,9 @@ class CheckedDriver:
         self.sent.append((began, target))
         if self.monitor:
             self.monitor.note_sent(target)
+
+    def move_gripper(self, opening: float) -> None:
+        call_if_present(self._driver, "gripper", float(opening))
 
     def close(self) -> None:
         self._reader.close()

@@ -41,12 +41,13 @@ class Driver(Protocol):
     - `start(hz)` is called before the first `send`, with the rate of the sends.
     - `halt()` stops the arm where it is, when it does not follow or cannot be braked.
     - `close()` is called on a driver that was made from its name.
-    - `gripper(opening)` returns at once; 0 is closed and 1 is open.
+    - `gripper(opening)` returns at once; 0 is closed and 1 is open. Waypoints call it.
     - `report(status)` is handed the loop's `Status` at each policy tick.
     - `goals()` yields the `Goal`s that the arm's middleware delivers. Each replaces the last.
     - `limits` maps joint names to `JointLimits`. A policy that exceeds them is refused.
     - `default_speed` and `servo_hz` are used unless the user gives others.
     - `resolution` is the encoders' step [rad or m], one number or one for each joint.
+    - `live_readings` is true if a reading with a new time can never be a frozen one.
     - `show_obstacles(spheres)` is handed the loop's obstacles at each tick, for a simulator.
     """
 
@@ -58,6 +59,10 @@ class Driver(Protocol):
 
     def send(self, target: Array) -> None:
         """Move linearly to `target` by the time of the next send, then hold it."""
+
+
+def has_gripper(driver: Driver) -> bool:
+    return callable(getattr(driver, "gripper", None))
 
 
 def call_if_present(driver: Driver, method: str, *arguments: object) -> None:

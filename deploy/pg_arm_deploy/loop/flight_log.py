@@ -15,6 +15,7 @@ from pg_arm_deploy.base.files import require_format
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
 from pg_arm_deploy.inputs import Goal
+from pg_arm_deploy.loop.speed import Speed
 
 FORMAT_VERSION = 2
 MAX_WAITING = 10_000  # lines; five minutes at 30 Hz
@@ -35,9 +36,14 @@ class FlightLog:
     """
 
     def __init__(
-        self, path: str | Path, controller: Controller, arm: CheckedDriver, about: Entry
+        self,
+        path: str | Path,
+        controller: Controller,
+        arm: CheckedDriver,
+        speed: Speed,
+        about: Entry,
     ) -> None:
-        self._path, self._arm, self._speed = Path(path).expanduser(), arm, about["speed"]
+        self._path, self._arm, self._speed = Path(path).expanduser(), arm, speed
         try:
             self._file = self._path.open("xb", buffering=0)
         except OSError as error:
@@ -53,11 +59,8 @@ class FlightLog:
     def start_clock(self) -> None:
         self._began = time.monotonic()
 
-    def note_speed(self, speed: float) -> None:
-        self._speed = speed
-
     def add(self, seconds: float, entry: Entry) -> None:
-        line = {"time": seconds, **entry, "speed": self._speed}
+        line = {"time": seconds, **entry, "speed": self._speed.wanted}
         for name, gathered in (("readings", self._arm.readings), ("sent", self._arm.sent)):
             taken = [gathered.popleft() for _ in range(len(gathered))]
             line[name] = [(round(when - self._began, 6), position) for when, position in taken]

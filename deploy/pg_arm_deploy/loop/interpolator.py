@@ -15,14 +15,21 @@ class Interpolator:
     """Follows the commands along a cubic B-spline, from rest at `start`.
 
     That keeps their limits, jerk included, at any rate of sends, and runs one tick behind their
-    straight-line path. With one send a tick at full speed, commands pass unchanged instead.
+    straight-line path. With one send a tick at full speed, commands pass unchanged instead,
+    unless it is known that the speed `will_vary`.
     """
 
     def __init__(
-        self, start: Array, control_hz: float, send_hz: float, scaling: TimeScaling
+        self,
+        start: Array,
+        control_hz: float,
+        send_hz: float,
+        scaling: TimeScaling,
+        will_vary: bool = False,
     ) -> None:
         self._control_hz, self._send_hz, self._scaling = control_hz, send_hz, scaling
         self.reset(start)
+        self._is_smoothing |= will_vary
 
     def reset(self, start: Array) -> None:
         self._trail = deque([start], maxlen=round(TRAIL_SECONDS * self._control_hz))

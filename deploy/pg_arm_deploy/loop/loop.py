@@ -8,11 +8,14 @@ from numpy.typing import ArrayLike
 
 from pg_arm_deploy.base.termination import SignalTrap
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.drivers.protocol import Driver
-from pg_arm_deploy.loop.goal_queue import GoalQueue, GoalSource, Status
+from pg_arm_deploy.drivers.protocol import Driver, has_gripper
+from pg_arm_deploy.loop.goal_checks import GoalChecker
+from pg_arm_deploy.loop.goal_queue import GoalQueue, Status
 from pg_arm_deploy.loop.options import LoopOptions
+from pg_arm_deploy.loop.rehearsal import require_playable
 from pg_arm_deploy.loop.report import RunReport
 from pg_arm_deploy.loop.servo_loop import ServoLoop
+from pg_arm_deploy.loop.waypoint import GoalSource
 
 
 class Loop:
@@ -22,7 +25,8 @@ class Loop:
     leave the block; further signals wait until the arm has stopped.
 
     Args:
-        goals: Visited in turn. Each is a point, a `Goal`, or a function of the seconds run.
+        goals: Visited in turn. Each is a point, a `Waypoint` or a `Goal`, or a function of the
+            seconds run that gives one.
         obstacles: Those at the start, as for `set_obstacles`.
         is_done: Ends the run early; it is given the seconds run and the status.
 
@@ -40,12 +44,14 @@ class Loop:
         is_done: Callable[[float, Status], bool] = lambda *_: False,
     ) -> None:
         options = options or LoopOptions()
-        self._goal_queue = GoalQueue(controller, goals, obstacles, options.dry_run)
+        checker = GoalChecker(controller, has_gripper(driver))
+        self._goal_queue = GoalQueue(checker, goals, obstacles, options.dry_run)
         self._setup = (controller, driver, self._goal_queue, options)
-        self._is_done = is_done
+        self._controller, self._is_done, self._has_begun = controller, is_done, False
 
     def __enter__(self) -> "Loop":
         self._servo = ServoLoop(*self._setup, lambda seconds: self._is_done(seconds, self.status))
+        self._has_begun = True
         self._trap = SignalTrap(lambda name: self._servo.end("interrupted", f"It received {name}."))
         self._leaving = contextlib.ExitStack()
         self._leaving.enter_context(self._trap.installed())
@@ -65,18 +71,27 @@ class Loop:
 
     def set_goal(self, goal: GoalSource) -> None:
         """From any thread, at any rate. A goal that is refused raises here, and changes nothing."""
-        self._goal_queue.follow([goal])
+        self._goal_queue.follow(self._goal_queue.checked([goal]))
 
     def follow(self, waypoints: Sequence[GoalSource]) -> None:
-        """Stop at each in turn. The status is `moving` until the last, or until one is blocked."""
-        self._goal_queue.follow(waypoints)
+        """Visit each in turn. The status is `moving` until the last, or until one is blocked.
+
+        A program with a straight move or joint angles is first played offline, from where the
+        arm is, and refused unless every waypoint is reached.
+        """
+        queue = self._goal_queue
+        moves = queue.checked(waypoints)
+        if self._has_begun:
+            require_playable(self._controller, moves, self._servo.command, queue.obstacles)
+        queue.follow(moves)
 
     def set_obstacles(self, obstacles: ArrayLike) -> None:
         """Replace the spheres, rows of x, y, z and radius [m], and keep the goals."""
         self._goal_queue.set_obstacles(obstacles)
 
     def set_speed(self, speed: float) -> None:
-        """Change to this share of the speed, as quickly as the limits allow."""
+        """Change to this share of the speed, as quickly as the limits allow. Waypoints' own
+        speeds are shares of it."""
         self._servo.set_speed(speed)
 
     def wait(self, timeout: float | None = None) -> Status:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from pg_arm_deploy.base.checks import require
 
 MAX_SERVO_HZ = 1000
+MIN_SPEED = 0.01
 
 
 def require_valid_speed(speed: float) -> None:
-    require(0.01 <= speed <= 1, "speed", speed, "from 0.01 to 1")
+    require(MIN_SPEED <= speed <= 1, "speed", speed, f"from {MIN_SPEED} to 1")
 
 
 @dataclass(frozen=True, kw_only=True)

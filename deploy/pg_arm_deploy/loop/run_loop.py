@@ -10,10 +10,11 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.termination import Terminated
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver
-from pg_arm_deploy.loop.goal_queue import GoalSource, Status
+from pg_arm_deploy.loop.goal_queue import Status
 from pg_arm_deploy.loop.loop import Loop
 from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.report import RunReport
+from pg_arm_deploy.loop.waypoint import GoalSource
 
 
 def run_loop(

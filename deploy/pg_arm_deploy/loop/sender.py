@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.loop.command_source import CommandSource, RunEnd
+from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_deploy.loop.interpolator import Interpolator
 from pg_arm_deploy.loop.policy_step import REMEMBERED_TICKS, PolicyStep
 from pg_arm_deploy.loop.rate import Rate
@@ -25,7 +26,6 @@ class Sender:
     """Hands `send` a target at each deadline.
 
     Attributes:
-        speed: The one that the user wants.
         at_rest: Whether the targets were brought to a standstill.
         is_over: Set once nothing more will be sent.
         lateness: How late the thread woke for each send [s].
@@ -38,12 +38,14 @@ class Sender:
         step: PolicyStep,
         end: RunEnd,
         scaling: TimeScaling,
+        goal_queue: GoalQueue,
         control_hz: int,
         send_hz: float,
     ) -> None:
         self._send, self._source, self._step, self._end = send, source, step, end
-        self._scaling, self._hz, self.speed = scaling, send_hz, scaling.speed
-        self._interpolator = Interpolator(step.command, control_hz, send_hz, scaling)
+        self._scaling, self._hz, self._speed = scaling, send_hz, goal_queue.speed
+        will_vary = any(move.speed != 1 for move in goal_queue.moves)
+        self._interpolator = Interpolator(step.command, control_hz, send_hz, scaling, will_vary)
         self._sends_a_reading, self._sends_unread = math.ceil(send_hz / control_hz), 0
         self._worker = ThreadPoolExecutor(1, "pg_arm policy")
         self._coming: Future[Array] | None = None
@@ -84,19 +86,19 @@ class Sender:
             self._coming.result()
         trail, self._coming = self._interpolator.trail, None
         self._step.plan_retreat(trail)
-        self._scaling.reset(self.speed)
+        self._scaling.reset(self._speed.wanted)
         self._interpolator.reset(trail[-1])
         self._is_retreating, self._has_braked = True, False
 
     def _send_next(self) -> None:
         # Below the top speed, slowing time to a halt stops the arm sooner than braking alone.
         is_stopping = self._end.why and not self._is_retreating
-        self._scaling.wanted = 0 if is_stopping else self.speed
+        self._scaling.wanted = 0 if is_stopping else self._speed.wanted
         with self._end.on_error():  # Whatever is wrong, the next try may still get through.
             self._send(target := self._interpolator.target())
             if not self.is_silent():
                 self._interpolator.advance(target)
-                self._last_sent = time.monotonic()
+                self._last_sent, self._speed.actual = time.monotonic(), self._scaling.highest
 
     def _keep_fed(self) -> None:
         """For a fast servo, another thread works the next command out while the sends go on."""

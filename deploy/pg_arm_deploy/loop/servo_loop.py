@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
@@ -16,6 +17,7 @@ from pg_arm_deploy.loop.flight_log import FlightLog
 from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_deploy.loop.options import LoopOptions, require_valid_speed
 from pg_arm_deploy.loop.policy_step import PolicyStep
+from pg_arm_deploy.loop.rehearsal import require_playable
 from pg_arm_deploy.loop.report import Ending, RunReport, milliseconds
 from pg_arm_deploy.loop.sender import HEAD_START, Sender
 from pg_arm_deploy.loop.time_scaling import TimeScaling
@@ -47,15 +49,17 @@ class ServoLoop:
         hz, speed = options.send_hz(controller.control_hz, driver), options.start_speed(driver)
         self._top_speed, self.end = top_speed(controller, driver), RunEnd(goal_queue)
         require_speed(speed, self._top_speed)
-        self._log = None
+        self._log, goal_queue.speed.run = None, speed
         with contextlib.ExitStack() as undoing:
             try:
                 self._arm = arm = CheckedDriver(driver, controller)
                 undoing.callback(arm.close)
-                arm.read_in_range()
+                require_playable(
+                    controller, goal_queue.moves, arm.read_in_range(), goal_queue.obstacles
+                )
                 if options.log:
                     about = {"servo_hz": hz, "speed": speed, "dry_run": options.dry_run}
-                    self._log = FlightLog(options.log, controller, arm, about)
+                    self._log = FlightLog(options.log, controller, arm, goal_queue.speed, about)
                     undoing.callback(self._log.discard)
                 if not options.dry_run:
                     call_if_present(driver, "start", hz)
@@ -66,13 +70,15 @@ class ServoLoop:
             undoing.pop_all()
         if not options.dry_run:
             arm.monitor_from(start, hz, options.max_gap)
+        top = max(speed, min(self._top_speed[0], 1))
         timeout = READ_SHARE * max(1 / hz, HEAD_START)
         self._sender = Sender(
             (lambda _: None) if options.dry_run else arm.send,
             CommandSource(self._step, driver, goal_queue, self.end, self._log, timeout, is_done),
             self._step,
             self.end,
-            TimeScaling(speed, max(speed, min(self._top_speed[0], 1)), rate_limits(controller)),
+            TimeScaling(goal_queue.speed.wanted, top, rate_limits(controller)),
+            goal_queue,
             controller.control_hz,
             hz,
         )
@@ -80,9 +86,12 @@ class ServoLoop:
     def set_speed(self, speed: float) -> None:
         require_valid_speed(speed)
         require_speed(speed, self._top_speed)
-        self._sender.speed = speed
-        if self._log:
-            self._log.note_speed(speed)
+        self._goal_queue.speed.run = speed
+
+    @property
+    def command(self) -> Array:
+        """The policy's latest."""
+        return self._step.command
 
     def run(self) -> RunReport:
         """Send from another thread, while this one watches that it does."""

@@ -56,6 +56,11 @@ class TimeScaling:
         return not self._ramp and self.speed != self.wanted
 
     @property
+    def highest(self) -> float:
+        """The speed, or the one that it is rising to."""
+        return max(self.speed, self._ramp.end) if self._ramp else self.speed
+
+    @property
     def is_stopped(self) -> bool:
         return not self._ramp and self.speed == 0
 

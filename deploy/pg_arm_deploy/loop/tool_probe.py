@@ -5,7 +5,7 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.inputs import Goal
-from pg_arm_deploy.signals import Signals
+from pg_arm_deploy.signals import ANGLE_TOLERANCE, Signals
 
 REACH_SAMPLES = 128  # Random configurations; the farthest is within a tenth of the full reach.
 
@@ -32,6 +32,18 @@ class ToolProbe:
             np.clip(joint_position, self._limits.lower, self._limits.upper), *goal
         )
         return self._controller.signals
+
+    def measured(self, signals: Signals, joint_position: Array, goal: Goal) -> Signals:
+        """A tick's `signals`, all by the reading. A file of format 1 gives the angle of its
+        estimate, which hides a stuck wrist."""
+        is_estimate = self._controller.file.metadata["format_version"] == 1
+        if (
+            is_estimate
+            and goal.goal_orientation is not None
+            and signals.angle < 2 * ANGLE_TOLERANCE
+        ):
+            return signals._replace(angle=self.signals(joint_position, goal).angle)
+        return signals
 
     def reach(self) -> float:
         """About how far the tool gets from the root frame's origin [m]."""

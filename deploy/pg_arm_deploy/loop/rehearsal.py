@@ -1,0 +1,100 @@
+"""Playing a program offline, on an ideal servo, with the exported file alone."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.loop.goal_checks import Move, among
+from pg_arm_deploy.loop.progress import Progress
+from pg_arm_deploy.loop.speed import Speed
+from pg_arm_deploy.loop.waypoint import label
+from pg_arm_deploy.signals import Cause
+
+MAX_WAYPOINTS = 2000  # Each takes some hundredths of a second to play.
+PATIENCE = 60.0  # s for one move, beyond what its tool_speed needs; the policy gives up far sooner
+
+
+@dataclass(frozen=True)
+class WaypointCheck:
+    """What the arm would do on its way to one waypoint.
+
+    Attributes:
+        number: Counted from 1.
+        reason: Why it is not reached, if it is not.
+        seconds: For the move and its wait.
+        error_mm: How far from the waypoint the move ends or, with a blend, the next one begins.
+        clearance_mm: The least room between the arm and itself, its cell or an obstacle, beyond
+            the collision guard's margin.
+    """
+
+    number: int
+    name: str
+    reached: bool
+    reason: str | None
+    seconds: float
+    error_mm: float
+    clearance_mm: float
+
+
+def rehearse(
+    controller: Controller,
+    moves: Sequence[Move],
+    start: Array,
+    obstacles: ArrayLike | None,
+    run_speed: float = 1.0,
+) -> Iterator[WaypointCheck]:
+    """From rest at `start`. After a waypoint that is blocked, it goes on from where the arm is."""
+    if len(moves) > MAX_WAYPOINTS:
+        raise PgArmError(
+            f"The program has {len(moves)} waypoints, and at most {MAX_WAYPOINTS} can be checked "
+            "before it runs. Split it."
+        )
+    controller, limits, hz = Controller(controller.file), controller.limits, controller.control_hz
+    position = np.clip(start, limits.lower, limits.upper)
+    for number, move in enumerate(moves, 1):
+        goal, progress = (
+            among(move.goal, obstacles),
+            Progress(controller.tolerance, number == len(moves)),
+        )
+        obstacles, ticks, clearance = goal.obstacles, 0, math.inf
+        phase, allowed, cap = "moving", PATIENCE, np.max(goal.tool_speed or 0)
+        while phase == "moving" and ticks < allowed * hz:
+            position, signals = controller.step(position, *goal), controller.signals
+            if not ticks and cap:
+                allowed += signals.error[0] / cap
+            ticks, clearance = ticks + 1, min(clearance, float(signals.gap[0]))
+            phase = progress.phase(move, signals, 0.0)
+        reasons = {
+            "blocked": Cause(int(signals.cause[0])).in_words(),
+            "moving": f"it is not there after {allowed:.0f} s",
+        }
+        reason = reasons.get(phase)
+        seconds = ticks / hz / Speed(run_speed, move.speed).wanted + (0 if reason else move.wait)
+        found = (seconds, 1e3 * float(signals.error[0]), 1e3 * clearance)
+        yield WaypointCheck(number, move.name, not reason, reason, *found)
+
+
+def require_playable(
+    controller: Controller, moves: Sequence[Move], start: Array, obstacles: ArrayLike | None
+) -> None:
+    """Refuse a program with a straight move or joint angles, unless every goal is reached.
+
+    Nothing is known from the first goal on that is a function of time.
+    """
+    known = moves[: next((i for i, move in enumerate(moves) if move.source), None)]
+    if not any(np.any(m.goal.straight) or m.goal.goal_joints is not None for m in known):
+        return
+    for found in rehearse(controller, known, start, obstacles):
+        if not found.reached:
+            is_straight = np.any(known[found.number - 1].goal.straight)
+            raise PgArmError(
+                f"{label(found.number, found.name)}: It cannot be reached"
+                f"{' in a straight line' if is_straight else ''}, as {found.reason}. "
+                f"The arm would stop {found.error_mm:.1f} mm from it, so the program was not begun."
+            )
