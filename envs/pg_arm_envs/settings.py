@@ -1,26 +1,19 @@
 """Settings of the environments."""
 
 import math
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from pg_arm_deploy.base.checks import require, require_one_of
+from pg_arm_envs.disturbances import NO_DISTURBANCES as NO_DISTURBANCES
+from pg_arm_envs.disturbances import STOCK_GAIN as STOCK_GAIN
+from pg_arm_envs.disturbances import STOCK_HZ as STOCK_HZ
+from pg_arm_envs.disturbances import Disturbances as Disturbances
 
 ActionMode = Literal["guided", "scaled", "step", "absolute"]
 Simulator = Literal["pybullet", "mujoco"]
 SIMULATORS = ("pybullet", "mujoco")
 MAX_OBSTACLES = 32
-Range = tuple[float, float]
-STOCK_HZ, STOCK_GAIN = 240, 0.1  # PyBullet's own
-_DISTURBANCE_BOUNDS = {
-    "delay_ms": (0, 500),
-    "jitter_ms": (0, 100),
-    "noise": (0, 0.05),
-    "resolution": (0, 0.05),
-    "gain": (0.01, 1),
-    "payload": (0, 10_000),
-    "dropped": (0, 0.9),
-}
 CONTROL_RATES = (20, 24, 30, 40, 48, 60, 80, 120)
 
 
@@ -48,40 +41,6 @@ class RewardWeights:
     def __post_init__(self) -> None:
         for name, weight in vars(self).items():
             require(0 <= weight < math.inf, f"weights.{name}", weight, "0 or more")
-
-
-@dataclass(frozen=True)
-class Disturbances:
-    """What a real arm adds. Each episode draws each of these from its lowest to its highest."""
-
-    delay_ms: Range = (0.0, 100.0)
-    """How late commands reach the servos."""
-    jitter_ms: Range = (0.0, 10.0)
-    """Up to this much more, drawn anew at each tick."""
-    noise: Range = (0.0, 5e-4)
-    """The encoders' standard deviation [rad]."""
-    resolution: Range = (0.0, 5e-4)
-    """The encoders' step [rad]."""
-    gain: Range = (0.06, 0.15)
-    """The share of its error that a servo removes in 1/240 s; PyBullet's own is 0.1."""
-    payload: Range | None = None
-    """Mass added to the last link [kg]; by default, up to cell.spare_payload."""
-    dropped: Range = (0.0, 0.05)
-    """The share of readings that repeat the last one."""
-
-    def __post_init__(self) -> None:
-        for name, (least, most) in _DISTURBANCE_BOUNDS.items():
-            ends = getattr(self, name)
-            holds = ends is None or (len(ends) == 2 and least <= ends[0] <= ends[1] <= most)
-            require(holds, name, ends, f"a lowest and a highest, from {least:g} to {most:g}")
-
-    def for_payload(self, spare_payload: float) -> "Disturbances":
-        return replace(self, payload=self.payload or (0.0, spare_payload))
-
-
-NO_DISTURBANCES = Disturbances(
-    **dict.fromkeys(_DISTURBANCE_BOUNDS, (0.0, 0.0)) | {"gain": (STOCK_GAIN, STOCK_GAIN)}
-)
 
 
 @dataclass(frozen=True)

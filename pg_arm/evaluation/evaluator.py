@@ -65,7 +65,7 @@ class Evaluator:
 
     @property
     def tolerance(self) -> float:
-        return 1e-3 * self.trial.tolerance_mm if self.trial.tolerance_mm else self.task.tolerance
+        return self.trial.tolerance(self.arm, self.controller.tolerance)
 
     @property
     def batches(self) -> int:

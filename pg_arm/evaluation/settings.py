@@ -4,9 +4,13 @@ import dataclasses
 import math
 import shlex
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_envs.settings import NO_DISTURBANCES, SIMULATORS, STOCK_GAIN, Disturbances, Simulator
+
+if TYPE_CHECKING:
+    from pg_arm_envs.model.arm import Arm
 
 MAX_EPISODES = 1_000_000
 
@@ -18,7 +22,7 @@ class EvalSettings:
     episodes: int = 500
     seed: int = 0
     tolerance_mm: float | None = None
-    """By default the task's: 1, or 2 for a goal that moves."""
+    """By default the file's: 1, or 2 for a goal that moves, or what coarse encoders support."""
     span: float = 1.0
     """Draw starts and goals from this middle share of each joint's range."""
     delay_ms: float = 0.0
@@ -29,6 +33,16 @@ class EvalSettings:
     """Mass added to the last link [kg]."""
     gain: float = STOCK_GAIN
     """The share of its error that a servo removes in 1/240 s."""
+    resolution: float = 0.0
+    """The encoders' step [rad]."""
+    dead_band: float = 0.0
+    """The error, either way, that a servo ignores [rad]."""
+    backlash: float = 0.0
+    """The whole play of a joint's gears [rad]."""
+    friction: float = 0.0
+    """The further error at which a joint breaks loose; it then slips by half of it [rad]."""
+    sag: float = 0.0
+    """How far gravity bends the most loaded joint in its worst pose [rad]."""
     as_trained: bool = False
     """Draw every disturbance from the ranges that the file was trained on."""
     simulator: Simulator = "pybullet"
@@ -43,11 +57,19 @@ class EvalSettings:
         require(self.seed >= 0, "seed", self.seed, "0 or more")
         require_one_of("simulator", self.simulator, SIMULATORS)
         alone = not self.as_trained or self.disturbances() == NO_DISTURBANCES
-        require(alone, "as_trained", True, "left out with a delay, noise, payload or gain")
+        require(alone, "as_trained", True, "left out when a disturbance is given")
 
     def disturbances(self) -> Disturbances:
-        names = ("delay_ms", "noise", "payload", "gain")
-        return dataclasses.replace(NO_DISTURBANCES, **{n: 2 * (getattr(self, n),) for n in names})
+        given = {n: 2 * (v,) for n, v in vars(self).items() if n in vars(NO_DISTURBANCES)}
+        return dataclasses.replace(NO_DISTURBANCES, **given)
+
+    def tolerance(self, arm: "Arm", of_file: float) -> float:
+        """The one asked for; else the file's, or what these encoders support if that is more [m]."""
+        from pg_arm_envs.control.rest_latch import finest_tolerance  # `--help` needs no NumPy.
+
+        if self.tolerance_mm:
+            return 1e-3 * self.tolerance_mm
+        return max(of_file, finest_tolerance(arm, self.disturbances()))
 
     def flags(self) -> str:
         """As they would be typed, without the defaults."""

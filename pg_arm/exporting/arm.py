@@ -16,6 +16,7 @@ from pg_arm_deploy.controller import LIMIT_KEYS, OUTPUTS
 from pg_arm_deploy.export import export_module
 from pg_arm_deploy.inputs import OPTIONS
 from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.rest_latch import finest_tolerance
 from pg_arm_envs.env.sampler import EpisodeSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import task_name
@@ -37,11 +38,13 @@ def export_arm(
         "tool_offset": arm.tool_offset.tolist(),
         "control_hz": settings.sim.control_hz,
         "home": arm.home.tolist(),
-        "tolerance": law.task.tolerance,
+        "tolerance": max(law.task.tolerance, finest_tolerance(arm, settings.sim.disturbances)),
         "jerk_limit": law.limiter.jerk,
         "smoothing_ticks": law.limiter.window,
         "state_layout": named_leaves(law.state_widths()),
         "guard": settings.sim.guard,
+        "action_mode": settings.sim.action_mode,
+        "observe": settings.sim.observe,
         "disturbances": vars(settings.sim.disturbances.for_payload(arm.spare_payload)),
     }  # fmt: skip
     spheres = settings.sim.spheres(law.task.among_obstacles)

@@ -18,7 +18,7 @@ from pg_arm_envs.collision.proximity import obstacles_in_order, proximity_parts
 from pg_arm_envs.control.actions import ActionMap
 from pg_arm_envs.control.guidance import Guidance, Request
 from pg_arm_envs.control.observation import assembled, motion_parts, way_parts
-from pg_arm_envs.control.observer import BiasObserver, ObserverState
+from pg_arm_envs.control.observer import BiasObserver
 from pg_arm_envs.control.state import LawState, zeros
 from pg_arm_envs.control.straight import LineState, StraightLine
 from pg_arm_envs.kinematics.vectors import length
@@ -101,7 +101,7 @@ class ControlLaw:
         names = [*chosen.inputs, *["obstacles"] * bool(spheres)]
         return cls(
             chosen,
-            BiasObserver.of(arm, hz),
+            BiasObserver.of(arm, hz, settings.disturbances),
             Guidance.of(arm, chosen, guard.model),
             ActionMap(settings.action_mode, limiter, units, hz),
             StraightLine.of(limiter, units, arm.reach, chosen.tolerance, hz),
@@ -126,7 +126,7 @@ class ControlLaw:
             Signals(*[1] * len(Signals._fields)),
             12,
             Motion(joints, joints, joints, (self.limiter.window - 1) * joints),
-            ObserverState(joints, joints),
+            self.observer.widths,
             task.memory_size,
             self.guidance.widths(features, features + spheres + joints + 2),
             LineState(rows, 1),

@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, between, float32, namespace
+from pg_arm_envs.control.rest_latch import LatchState, RestLatch
+from pg_arm_envs.disturbances import Disturbances
 from pg_arm_envs.model.arm import Arm, joint_units
 
 LAG_SECONDS = 0.15  # over which a step fades from the lag bound
@@ -23,10 +25,12 @@ class ObserverState(NamedTuple):
 
     Attributes:
         lag_bound: The most that an arm which follows its commands can be behind them.
+        latch: Empty unless the servos are cheap ones.
     """
 
     offset: Tensor
     lag_bound: Tensor
+    latch: LatchState
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,28 @@ class BiasObserver:
     lag_kept: float
     gain: float
     max_offset: Tensor
+    latch: RestLatch | None
 
     @classmethod
-    def of(cls, arm: Arm, control_hz: float) -> "BiasObserver":
+    def of(cls, arm: Arm, control_hz: float, disturbances: Disturbances) -> "BiasObserver":
         kept = float(np.exp(-1 / (LAG_SECONDS * control_hz)))
-        most = float32(MAX_OFFSET * joint_units(arm.description, arm.reach))
-        return cls(kept, OBSERVER_GAIN / control_hz, most)
+        units = joint_units(arm.description, arm.reach)
+        latch = RestLatch.of(disturbances, units, control_hz, LAG_FACTOR / (1 - kept))
+        return cls(kept, OBSERVER_GAIN / control_hz, float32(MAX_OFFSET * units), latch)
+
+    @property
+    def widths(self) -> ObserverState:
+        joints = len(self.max_offset)
+        return ObserverState(joints, joints, self.latch.widths if self.latch else {})
 
     def corrected(self, state: ObserverState, error: Tensor) -> ObserverState:
         """b ← b + k deadzone(error − b, lag bound); `error` is the reading less the command."""
-        surprise = error - state.offset
-        unexplained = surprise - between(surprise, -state.lag_bound, state.lag_bound)
-        offset = state.offset + self.gain * unexplained
-        return state._replace(offset=between(offset, -self.max_offset, self.max_offset))
+        surprise, latch = error - state.offset, state.latch
+        change = self.gain * (surprise - between(surprise, -state.lag_bound, state.lag_bound))
+        if self.latch:
+            change, latch = self.latch.adjusted(latch, change, surprise, state.lag_bound)
+        offset = between(state.offset + change, -self.max_offset, self.max_offset)
+        return ObserverState(offset, state.lag_bound, latch)
 
     def after(self, state: ObserverState, command_step: Tensor) -> ObserverState:
         size = namespace(command_step).abs(command_step)

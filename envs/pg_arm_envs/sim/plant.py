@@ -10,6 +10,7 @@ from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import STOCK_HZ, Disturbances, Simulator
 from pg_arm_envs.sim.bullet.backend import BulletBackend
 from pg_arm_envs.sim.bullet.servos import Physics, StepInput
+from pg_arm_envs.sim.cheap_servos import CheapServos, quantised
 
 DRAWN = ("delay_ms", "jitter_ms", "noise", "resolution", "gain", "payload", "dropped")
 
@@ -51,6 +52,7 @@ class Plant:
         self._commands = np.zeros((count, remembered, shape[1]))  # the newest first
         self._drawn = np.zeros((count, len(DRAWN)))
         self._placed = np.ones(count, bool)
+        self._cheap = CheapServos(arm, count, disturbances) if disturbances.has_flaws else None
 
     def place(self, rows: Array | slice, starts: Array, rng: np.random.Generator) -> None:
         """Put the arms in `rows` at rest at `starts`."""
@@ -58,6 +60,8 @@ class Plant:
         self.position[rows], self._commands[rows] = starts, starts[:, None]
         self._velocity[rows], self._placed[rows] = 0, True
         self.reading[rows] = self._measured(rows, rng)
+        if self._cheap:
+            self._cheap.place(rows, starts, rng)
 
     def follow(self, command: Array, obstacles: Array, rng: np.random.Generator) -> Array:
         """Simulate one tick among spheres (count, spheres, 4); return which arms touched anything.
@@ -66,6 +70,8 @@ class Plant:
         """
         self._commands = np.concatenate([command[:, None], self._commands[:, :-1]], axis=1)
         targets, gain = self._servo(rng)
+        if self._cheap:
+            targets = self._cheap.rest_positions(targets, self.position, self._of("resolution"))
         count, collided = len(command), np.zeros(len(command), bool)
         if self.physics.modelled:
             for target in targets.swapaxes(0, 1):
@@ -86,7 +92,8 @@ class Plant:
 
     def arrays(self) -> dict[str, Any]:
         names = ("position", "reading", "_velocity", "_commands", "_drawn")
-        return {name.lstrip("_"): getattr(self, name) for name in names}
+        own = {name.lstrip("_"): getattr(self, name) for name in names}
+        return own | (self._cheap.arrays() if self._cheap else {})
 
     def close(self) -> None:
         self._backend.close()
@@ -114,5 +121,4 @@ class Plant:
     def _measured(self, rows: Array | slice, rng: np.random.Generator) -> Array:
         position = self.position[rows]
         noise, step = (self._of(name)[rows, None] * self._units for name in ("noise", "resolution"))
-        noisy = position + noise * rng.standard_normal(position.shape)
-        return np.where(step > 0, np.round(noisy / np.maximum(step, 1e-12)) * step, noisy)
+        return quantised(position + noise * rng.standard_normal(position.shape), step)
