@@ -64,7 +64,7 @@ class EvalSettings:
         return dataclasses.replace(NO_DISTURBANCES, **given)
 
     def tolerance(self, arm: "Arm", of_file: float) -> float:
-        """The one asked for; else the file's, or what these encoders support if that is more [m]."""
+        """The one asked for; else the file's, or more if these encoders need it [m]."""
         from pg_arm_envs.control.rest_latch import finest_tolerance  # `--help` needs no NumPy.
 
         if self.tolerance_mm:

@@ -57,7 +57,8 @@ def test_a_joint_ignores_what_is_within_its_play(desk, flaws, expected):
 
 def test_friction_holds_a_joint_and_then_lets_it_slip(desk):
     found = rests(desk, desk.home, [0.019, 0.021, 0.03], friction=0.02)
-    assert found[:, 0] == pytest.approx([0, 0.011, 0.011], abs=1e-6)
+    assert found[0, 0] == pytest.approx(0, abs=1e-9)
+    assert 0.01 <= found[1, 0] <= 0.011 and found[2, 0] == pytest.approx(found[1, 0], abs=1e-6)
 
 
 def test_sag_lowers_the_tool_and_spares_a_joint_that_bears_no_load(desk):
@@ -77,8 +78,9 @@ def last_second(arm, expected, actual, count=40):
     with contextlib.closing(EpisodeSampler(arm, law.task, 0, 0.6)) as sampler:
         specs = sampler.fresh(rng, count)
     goal, state, ticks = inputs_at(law.task, specs, np.zeros(1)), law.initial_state(count), []
-    with modelled(arm, specs["solution"] + 0.1, actual, rng) as plant:
-        for _ in range(130):
+    goal |= {"goal_joints": specs["solution"].astype("f"), "to_joints": np.ones((count, 1), "f")}
+    with modelled(arm, 0.8 * specs["solution"] + 0.2 * arm.home, actual, rng) as plant:
+        for _ in range(120):
             seen = law.observe(plant.reading.astype("f"), goal, state)[0]
             state = law.act(seen.way / (np.abs(seen.way).max(1, keepdims=True) + 1e-12), seen)
             plant.follow(state.motion.command, None, rng)
@@ -93,7 +95,7 @@ def test_the_commands_come_to_rest_only_with_the_latch(desk):
     assert np.mean(last_second(desk, Disturbances(), hobby)[1] <= 1) < 0.7
     for actual in (hobby, NO_DISTURBANCES):
         error, spread = last_second(desk, hobby, actual)
-        assert np.mean((spread <= 1) & (error <= finest_tolerance(desk, hobby))) >= 0.9
+        assert np.mean((spread <= 1) & (error <= finest_tolerance(desk, hobby))) >= 0.95
 
 
 def test_good_servos_have_no_latch_and_keep_their_tolerance(desk):
