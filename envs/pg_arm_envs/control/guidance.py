@@ -14,7 +14,8 @@ from pg_arm_envs.tasks.protocol import Goal, Task
 NEW_REQUEST = 0.002  # of any input, in its own unit; a camera's noise is less
 JUMP = 0.06  # reaches in a tick; the solution follows a goal that moves less
 SEARCH_SECONDS = 0.85  # with no free solution, after which the goal is called blocked
-MAX_STALLS = 5
+MAX_STALLS = 5  # each on the way to another solution, if there is one
+AT_JOINTS = 0.005  # rad from joint angles that were given
 FOLLOWING = 0.1  # rad from the solution, within which the arm is with a goal that moves
 
 
@@ -71,7 +72,8 @@ class Guidance:
         return cls(ik, detector, max(SEARCH_SECONDS * hz, 1.5 * ROUND))
 
     def widths(self, features: int, request: int) -> GuidanceState:
-        return GuidanceState(features, 1, request, request, 1, 1, StallState(2, 1), self.ik.widths)
+        solution = self.ik.widths(features)
+        return GuidanceState(features, 1, request, request, 1, 1, StallState(2, 1), solution)
 
     def updated(
         self, state: GuidanceState, request: Request, position: Tensor, error: Tensor, first: Tensor
@@ -84,30 +86,32 @@ class Guidance:
         """
         xp, ik, task = namespace(position), self.ik, self.ik.solver.task
         features = task.features(request.goal)
-        drift = length(features - state.features)
+        moved = length(features - state.features)
         is_new = first | (_change(request.inputs, state.request) > NEW_REQUEST)
         kept = 1 - as_float(is_new)
 
-        # After a straight move, or joint angles that were given, the arm is at another solution.
-        fixed = request.straight | request.to_joints
-        unhurried = fixed | (state.ik.pinned > 0) | ((state.ik.resting > 0) & (drift > 0))
-        restart = first | (drift > JUMP) | (is_new & unhurried)
-        solution = ik.restarted(state.ik, restart, position, error)
+        # The solution follows a goal that keeps moving. Any other new goal gets a new search.
+        pinned = request.straight | request.to_joints
+        apart = pinned | (state.ik.pinned > 0) | ((state.ik.resting > 0) & (moved > 0))
+        restart = first | (moved > JUMP) | (is_new & apart)
+        drift = xp.where(restart, 0.0, xp.maximum(moved, state.drift / 2))
+        problem = IkProblem(position, request.goal, request.obstacles, drift, pinned)
+        solution = ik.restarted(state.ik, restart, problem, error)
         given = xp.where(request.to_joints, request.joints, position)
-        solution = solution._replace(target=xp.where(fixed, given, solution.target))
+        solution = solution._replace(target=xp.where(pinned, given, solution.target))
 
         way = length((solution.target - position) / ik.solver.units)
-        there = (error < task.tolerance / (2 * task.reach)) & ~(request.to_joints & (way > 0.005))
-        following = is_new & ((way < FOLLOWING) | (drift <= 0))
+        there = (error < task.tolerance / (2 * task.reach)) & ~(
+            request.to_joints & (way > AT_JOINTS)
+        )
+        following = is_new & ((way < FOLLOWING) | (moved <= 0))
         searching = ((solution.usable < 0.5) | (solution.iteration < ROUND)) & ~request.straight
         excused = restart | there | following | searching
         distances = xp.concat([way, error], axis=1) + 1e-9
         stalled, stall = self.detector.updated(state.stall, distances, excused, request.straight)
         stalls = (state.stalls + as_float(stalled)) * kept
 
-        woken = restart | stalled | (_change(request.inputs, state.last_request) > 0)
-        drift = xp.where(restart, 0.0, xp.maximum(drift, state.drift / 2))
-        problem = IkProblem(position, request.goal, request.obstacles, drift, fixed)
+        woken = stalled | (_change(request.inputs, state.last_request) > 0)
         solution = ik.searched(ik.abandoned(solution, stalled), problem, woken)
         unsolved = (state.unsolved * kept + 1) * (1 - solution.found)
         counted = xp.where(is_new, request.inputs, state.request)

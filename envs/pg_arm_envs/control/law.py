@@ -104,7 +104,7 @@ class ControlLaw:
             BiasObserver.of(arm, hz, settings.disturbances),
             Guidance.of(arm, chosen, guard.model),
             ActionMap(settings.action_mode, limiter, units, hz),
-            StraightLine.of(limiter, units, arm.reach, chosen.tolerance, hz),
+            StraightLine(chosen, limiter, units),
             guard,
             limiter,
             units,
@@ -193,8 +193,7 @@ class ControlLaw:
 
         straight, line = None, state.line
         if "straight" in inputs:
-            moved = (aim.jacobian, aim.residual[:, :, 0], motion, inputs["tool_speed"])
-            *terms, line = self.line.step(line, is_new, *moved)
+            *terms, line = self.line.step(line, is_new, now, aim, motion, inputs["tool_speed"])
             straight = Straight(request.straight, *terms)
 
         parts = {

@@ -1,6 +1,6 @@
 """Straight moves, by resolved-rate control. They are computed, and the network has no part."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Tensor, as_float, float32, namespace
 from pg_arm_deploy.limiter import TINY, Limiter, Motion, braking_step
 from pg_arm_envs.kinematics.dls import pseudoinverse
-from pg_arm_envs.kinematics.vectors import Vectors, length
+from pg_arm_envs.kinematics.vectors import length
+from pg_arm_envs.tasks.protocol import ArmState, Task, TaskOutput
 
 DAMPING = 0.01  # reaches; with more, the tool would leave the line well before a singularity
 LIMIT_SHARE = 0.7  # of the acceleration limits; the rest is for keeping to the line
@@ -17,7 +18,8 @@ BRISK = 0.95  # of the speed limits, likewise
 # Jacobian leaves a curved joint path on the outside, and a lagging servo on the inside; at this
 # rate the two cancel.
 CORRECTION_RATE = 12.0
-MAX_DEVIATION = 1.2  # tolerances from the line, beyond which the arm slows down
+MAX_BEND = 0.3  # m/s²; a servo that lags by 0.1 s then cuts the curve by about a millimetre
+PROBE = 0.1  # rad
 LIMIT_ROOM = 0.005  # rad before a joint's limit, at which the move ends
 
 
@@ -35,27 +37,17 @@ class LineState(NamedTuple):
 
 @dataclass(frozen=True)
 class StraightLine:
+    task: Task
     limiter: Limiter
-    vectors: Vectors
     units: Tensor
-    damping: Tensor
-    reach: float
-    tolerance: float
-    control_hz: float
-
-    @classmethod
-    def of(
-        cls, limiter: Limiter, units: Tensor, reach: float, tolerance: float, control_hz: float
-    ) -> "StraightLine":
-        damping = float32(DAMPING**2 * np.eye(3))
-        return cls(limiter, Vectors(), units, damping, reach, tolerance, control_hz)
+    damping: Tensor = field(default_factory=lambda: float32(DAMPING**2 * np.eye(3)))
 
     def step(
         self,
         state: LineState,
         new_goal: Tensor,
-        jacobian: Tensor,
-        error: Tensor,
+        now: ArmState,
+        aim: TaskOutput,
         motion: Motion,
         tool_speed: Tensor,
     ) -> tuple[Tensor, Tensor, LineState]:
@@ -66,12 +58,12 @@ class StraightLine:
         Args:
             tool_speed: The most that is wanted, (batch, 1) [m/s]; 0 for as fast as it can.
         """
-        xp, limiter = namespace(error), self.limiter
+        xp, limiter, error = namespace(tool_speed), self.limiter, aim.residual[:, :, 0]
         blending = new_goal | (state.blending > 0)
         whole = xp.where(blending, error, state.whole)
         left = _share(error, whole)
         deviation = error - left * whole
-        inverse = pseudoinverse(self.vectors, jacobian, self.damping)
+        inverse = pseudoinverse(self.task.kinematics.vectors, aim.jacobian, self.damping)
         solved = inverse @ xp.stack([whole, deviation], axis=2)
         tangent, back = solved[:, :, 0] * self.units, solved[:, :, 1] * self.units
 
@@ -83,19 +75,30 @@ class StraightLine:
         room = xp.minimum(xp.clip(room - LIMIT_ROOM * self.units, 0.0, None), xp.abs(left) * size)
         change = LIMIT_SHARE * limiter.max_change
         longest = xp.minimum(braking_step(room, change), BRISK * limiter.max_step)
-        # It speeds up while it keeps to the line, and slows down as it strays.
-        strayed = length(deviation) * (self.reach / (MAX_DEVIATION * self.tolerance))
-        quicker = xp.abs(last) * size + change * xp.clip(2 - 2 * strayed, -1.0, 1.0)
-        advance = xp.min(
-            xp.minimum(longest, xp.clip(quicker, 0.0, None)) / size, axis=1, keepdims=True
+        quicker = xp.abs(last) * size + change
+        advance = xp.min(xp.minimum(longest, quicker) / size, axis=1, keepdims=True)
+        advance = xp.minimum(advance, self._advance_for_curvature(now, aim, whole, tangent))
+        capped = tool_speed / (
+            length(whole[:, :3]) * (self.task.reach * self.task.control_hz) + TINY
         )
-        capped = tool_speed / (length(whole[:, :3]) * (self.reach * self.control_hz) + TINY)
         advance = xp.where(tool_speed > 0, xp.minimum(advance, capped), advance)
 
         sideways = limiter.share_within(motion.step - xp.clip(last, 0.0, None) * tangent) < 1
-        correction = limiter.approach(back * min(CORRECTION_RATE / self.control_hz, 1), 0.3)
+        correction = limiter.approach(back * min(CORRECTION_RATE / self.task.control_hz, 1), 0.3)
         along = tangent * xp.where(left < 0, -advance, advance)
         return along, correction, LineState(whole, as_float(blending & sideways))
+
+    def _advance_for_curvature(
+        self, now: ArmState, aim: TaskOutput, whole: Tensor, tangent: Tensor
+    ) -> Tensor:
+        """The Δs at which ½ |J̇ q̇|, by which the joints' steady motion bends the tool's path, is
+        the most allowed. It is found by trying a step, and falls to nothing at a singularity."""
+        xp, task = namespace(tangent), self.task
+        probe = PROBE / (length(tangent / self.units) + TINY)
+        there = task.kinematics.forward(now.position + probe * tangent)
+        left = task.residual(there, aim.goal)[1][:, :, 0] - aim.residual[:, :, 0]
+        bend = length(left - _share(left, whole) * whole) * task.reach
+        return probe * xp.sqrt(MAX_BEND / task.control_hz**2 / (bend + TINY))
 
 
 def _share(vectors: Tensor, of: Tensor) -> Tensor:

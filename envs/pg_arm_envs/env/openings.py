@@ -4,6 +4,7 @@ The law costs about a millisecond however few arms it is called for. So first ob
 worked out many at once, and a reset only copies rows.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from pg_arm_envs.ik.multi_start import ROUND
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MIN_PREPARED = 32
+SOLVED_USES = 4  # of an opening, each with other actions, as solving it costs more than playing it
 
 
 class Episodes(NamedTuple):
@@ -63,7 +65,9 @@ class Openings:
 
     def prepare(self, rng: np.random.Generator) -> None:
         if short := max(2 * self._count, MIN_PREPARED) - len(self.upcoming.ticks):
-            new = self.of(*self._sampler.draw(rng, short))
+            uses = SOLVED_USES if self._solved else 1
+            new = self.of(*self._sampler.draw(rng, math.ceil(short / uses)))
+            new = new.rows(rng.permutation(uses * len(new.ticks))[:short] // uses)
             self.upcoming = map_leaves(lambda *both: np.concatenate(both), self.upcoming, new)
 
     def take(self, count: int, rng: np.random.Generator) -> Episodes:

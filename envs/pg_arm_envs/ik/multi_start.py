@@ -19,8 +19,10 @@ from pg_arm_deploy.base.arrays import (
 )
 from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.ik.iteration import IkIteration, Iterate
+from pg_arm_envs.ik.memory import REMEMBERED, recalled, remembered
 from pg_arm_envs.ik.path_check import PathCheck
 from pg_arm_envs.ik.seeds import IkSeeds
+from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import Goal, Task
 
@@ -40,6 +42,8 @@ BLOCKED_COST = 15.0  # for the root of how deep the straight way goes into anyth
 PATH_SAMPLES = 2  # an iteration
 FAILED_COST, FAILED_RADIUS, REMEMBERED_FAILURES = 10.0, 1.5, 3
 LOYALTY = 0.3  # rad, by which another must beat the chosen one, so that the arm does not waver
+RECALLED_LOYALTY = 1.0  # rad more, for a solution that was used a lap ago
+DETOUR = 6.0  # rad for each reach of a move; a remembered solution further off is not used
 
 
 class IkState(NamedTuple):
@@ -54,6 +58,8 @@ class IkState(NamedTuple):
         resting: 1 if there is nothing left to search for.
         pinned: 1 if the target was given.
         preferred: What the first round's candidates keep close to.
+        recalled: 1 if the target was taken from `visited`, the last goals and their solutions.
+        blockage: The deepest overlap seen on the way to each candidate [reaches].
         failed: Targets on the way to which the arm stalled, the newest first; `failures` counts.
     """
 
@@ -67,6 +73,8 @@ class IkState(NamedTuple):
     slot: Tensor
     iteration: Tensor
     preferred: Tensor
+    recalled: Tensor
+    visited: Tensor
     failures: Tensor
     failed: Tensor
     candidates: Tensor
@@ -119,25 +127,37 @@ class MultiStartIk:
             solver, seeds, PathCheck.of(arm), *map(float32, (arm.home, travel_cost, rates, *counts))
         )
 
-    @property
-    def widths(self) -> IkState:
+    def widths(self, features: int) -> IkState:
         joints, planes = len(self.home), CANDIDATES * self.solver.model.search_size
-        failed, candidates = REMEMBERED_FAILURES * joints, CANDIDATES * joints
-        return IkState(
-            joints, 1, 1, 1, 1, 1, 1, 1, 1, joints, 1, failed, candidates, CANDIDATES, planes
+        return IkState(*[1] * len(IkState._fields))._replace(
+            target=joints,
+            preferred=joints,
+            failed=REMEMBERED_FAILURES * joints,
+            visited=REMEMBERED * (features + joints),
+            candidates=CANDIDATES * joints,
+            blockage=CANDIDATES,
+            planes=planes,
         )
 
-    def restarted(self, state: IkState, restart: Tensor, start: Tensor, move: Tensor) -> IkState:
-        """Begin anew from `start` in the rows that `restart` marks, for a goal `move` reaches off.
+    def restarted(
+        self, state: IkState, restart: Tensor, problem: IkProblem, move: Tensor
+    ) -> IkState:
+        """Begin anew in the rows that `restart` marks, for a goal that is `move` reaches off.
 
-        Spare joints are drawn towards home, so that laps end where the last ones did.
+        A goal that was met lately is met in the same way, so that every lap is like the last. For
+        another, the spare joints are drawn towards home, so that they do not wander off.
         """
-        xp, kept = namespace(start), 1 - as_float(restart)
-        homing = self.solver.task.homing * to_unit_range(move * (1 / FULL_MOVE))
+        xp, task, start = namespace(move), self.solver.task, problem.position
+        known, solution = recalled(state.visited, task.features(problem.goal), len(self.home))
+        known = known & (length((solution - start) / self.solver.units) < DETOUR * move + LOYALTY)
+        homing = task.homing * to_unit_range(move * (1 / FULL_MOVE))
+        preferred = xp.where(known, solution, start + homing * (self.home - start))
+        kept, counts = 1 - as_float(restart), ("found", "resting", "slot", "iteration", "failures")
         return state._replace(
-            target=xp.where(restart, start, state.target),
-            preferred=xp.where(restart, start + homing * (self.home - start), state.preferred),
-            **{name: getattr(state, name) * kept for name in ("found", "iteration", "failures")},
+            target=xp.where(restart, xp.where(known, solution, start), state.target),
+            preferred=xp.where(restart, preferred, state.preferred),
+            recalled=xp.where(restart, as_float(known), state.recalled),
+            **{name: getattr(state, name) * kept for name in counts},
         )
 
     def abandoned(self, state: IkState, stalled: Tensor) -> IkState:
@@ -170,7 +190,11 @@ class MultiStartIk:
         way = (candidates - problem.position[:, None]) * self.travel_cost
         cost = xp.linalg.vector_norm(way, axis=2) + ERROR_COST * error + FAILED_COST * likeness
         cost = cost + TIGHT_COST * tightness * tightness + BLOCKED_COST * xp.sqrt(blockage)
-        cost = cost + xp.where(guessing, 0.0, faults) - chosen * LOYALTY
+        cost = (
+            cost
+            + xp.where(guessing, 0.0, faults)
+            - chosen * (LOYALTY + state.recalled * RECALLED_LOYALTY)
+        )
         slot = xp.where(problem.pinned, state.slot, as_float(xp.argmin(cost, axis=1)[:, None]))
 
         facts = xp.stack([error, excess, collides, likeness], axis=2)
@@ -184,19 +208,25 @@ class MultiStartIk:
             (phase > ROUND - 1.5) & (excess < EXACT) & (likeness < 0.3) & (problem.drift < 1e-5)
         )
         iteration = xp.where(state.iteration < MAX_ITERATION - 1, state.iteration + 1, ROUND)
+        target, resting = (
+            xp.where(problem.pinned, state.target, best[:, 4:]),
+            is_found * as_float(settled),
+        )
+        is_new = (resting > state.resting) & ~problem.pinned
         return state._replace(
-            target=xp.where(problem.pinned, state.target, best[:, 4:]),
+            target=target,
+            visited=remembered(state.visited, task.features(problem.goal), target, is_new),
             error=error,
             found=is_found,
             usable=xp.where(guessing, as_float(error < PROMISING), is_found),
             collides=close * collides,
-            resting=is_found * as_float(settled),
+            resting=resting,
             pinned=as_float(problem.pinned),
             slot=slot,
             iteration=iteration,
             candidates=xp.reshape(candidates, (-1, CANDIDATES * joints)),
             blockage=blockage,
-            planes=xp.reshape(found.planes, (-1, self.widths.planes)),
+            planes=xp.reshape(found.planes, (-1, int(state.planes.shape[1]))),
         )
 
     def _stepped(
@@ -221,7 +251,9 @@ class MultiStartIk:
             xp.reshape(candidates, (-1, joints)),
             {name: _repeated(values, CANDIDATES) for name, values in problem.goal.items()},
             _repeated(problem.obstacles, CANDIDATES),
-            xp.reshape(state.planes, (-1, self.solver.model.search_size)),
+            xp.reshape(
+                state.planes * as_float(state.iteration > 0), (-1, self.solver.model.search_size)
+            ),
             xp.reshape(pull, (-1, joints)),
             xp.reshape(push, (-1, 1)),
         )

@@ -10,7 +10,6 @@ from pg_arm_envs.tasks.pose import Pose
 
 @dataclass(frozen=True)
 class Axis(Pose):
-    homing: ClassVar[float] = 0.6
     first_axis: ClassVar[int] = 2
 
     def angular_jacobian(self, kinematic: KinematicState) -> Tensor:
