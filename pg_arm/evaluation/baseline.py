@@ -9,7 +9,7 @@ from pg_arm_deploy.signals import Signals
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.control.state import LawState
 
-REPULSION, STALLED_REPULSION = 0.0, 0.5
+REPULSION, STALLED_REPULSION = 0.5, 1.0  # the best of the gains tried on the UR5e's poses
 
 
 class HandWritten:

@@ -12,7 +12,7 @@ from pg_arm_envs.settings import ActionMode
 SCALED_RATE, MAX_SCALED_SHARE = 10.0, 0.7
 # In guided mode, an action of two thirds along the way asks for all of it, and a small one across
 # it for nothing. So a network need not be exact to make an exact move.
-ALONG_GAIN, DETOUR_DEAD_ZONE = 1.5, 0.4
+ALONG_GAIN, DETOUR_DEAD_ZONE = 1.5, 0.8
 DETOUR_RANGE = 0.4  # rad from the target, within which detours fade
 BRAKING_SHARE = 0.92  # of the acceleration limit; the rest makes up for a target that shifts
 

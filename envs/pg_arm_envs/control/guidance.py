@@ -113,6 +113,11 @@ class Guidance:
 
         woken = stalled | (_change(request.inputs, state.last_request) > 0)
         solution = ik.searched(ik.abandoned(solution, stalled), problem, woken)
+        # Turning to another solution is neither progress nor a setback.
+        further = length((solution.target - position) / ik.solver.units) - way
+        stall = stall._replace(
+            best=stall.best + xp.concat([further, 0 * further], axis=1) * as_float(~stalled)
+        )
         unsolved = (state.unsolved * kept + 1) * (1 - solution.found)
         counted = xp.where(is_new, request.inputs, state.request)
         known = (features, drift, request.inputs, counted, stalls, unsolved, stall, solution)

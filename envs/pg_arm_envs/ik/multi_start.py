@@ -4,6 +4,7 @@ Several candidates iterate side by side, in rounds. The first round looks for th
 and later ones look further afield. The search rests once it has a solution that is exact and free.
 """
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -105,6 +106,7 @@ class MultiStartIk:
     paths: PathCheck
     home: Tensor
     travel_cost: Tensor
+    turns: Tensor
     wander_rates: Tensor
     slots: Tensor
     failure_slots: Tensor
@@ -117,6 +119,7 @@ class MultiStartIk:
         # A slow joint's radian costs more, as it takes longer.
         speeds = arm.limits.velocity / solver.units
         travel_cost = np.sqrt(np.median(speeds) / speeds) / solver.units
+        turns = (solver.units == 1) / math.tau
         rates = np.random.default_rng(0).uniform(0.5, 3, len(arm.home))
         counts = (
             np.arange(CANDIDATES),
@@ -124,7 +127,10 @@ class MultiStartIk:
             np.arange(PATH_SAMPLES) / PATH_SAMPLES,
         )
         return cls(
-            solver, seeds, PathCheck.of(arm), *map(float32, (arm.home, travel_cost, rates, *counts))
+            solver,
+            seeds,
+            PathCheck.of(arm),
+            *map(float32, (arm.home, travel_cost, turns, rates, *counts)),
         )
 
     def widths(self, features: int) -> IkState:
@@ -244,7 +250,7 @@ class MultiStartIk:
         shaping = as_float(phase < ROUND - POLISH)
         pulling = PULL * as_float(state.iteration < ROUND - POLISH)
         pull = (state.preferred[:, None] - candidates) * pulling[:, :, None]
-        in_use = chosen * state.found * as_float(state.iteration >= ROUND)
+        in_use = chosen * (1 - state.collides) * as_float(state.iteration >= ROUND)
         push = shaping * (PUSH + in_use * (GENTLE_PUSH - PUSH))
 
         return self.solver.step(
@@ -278,7 +284,12 @@ class MultiStartIk:
         return xp.maximum(depth * (1 / self.solver.task.reach), kept)
 
     def _seeded(self, features: Tensor, around: Tensor) -> Tensor:
-        return self.seeds.nearest(features, around, CANDIDATES)
+        """Of a joint's angles that lie whole turns apart, each seed takes the nearest."""
+        xp, solver = namespace(around), self.solver
+        seeds = self.seeds.nearest(features, around, CANDIDATES)
+        turned = seeds - math.tau * xp.round((seeds - around[:, None]) * self.turns)
+        seeds = xp.where((solver.lower < turned) & (turned < solver.upper), turned, seeds)
+        return xp.reshape(seeds, (-1, CANDIDATES * len(self.home)))
 
     def _likeness_to_failed(self, candidates: Tensor, state: IkState) -> Tensor:
         """1 at a failed target, fading with the distance from it, (batch, CANDIDATES)."""

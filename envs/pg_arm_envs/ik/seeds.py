@@ -39,12 +39,9 @@ class IkSeeds:
 
     def nearest(self, goal_features: Tensor, joint_position: Tensor, count: int) -> Tensor:
         """The seed with the least squared distance from both, in each of `count` equal parts of
-        the table, side by side, (batch, count · joints)."""
+        the table, (batch, count, joints)."""
         xp, part = namespace(goal_features), len(self.configurations) // count
         ones = xp.ones_like(goal_features[:, :1])
         query = xp.concat([goal_features, joint_position, ones], axis=1)
         closeness = xp.reshape(query @ self.weights[:, : count * part], (-1, count, part))
-        seeds = taken(
-            self.configurations, xp.argmax(closeness, axis=2) + part * xp.arange(count), 0
-        )
-        return xp.reshape(seeds, (-1, count * int(joint_position.shape[1])))
+        return taken(self.configurations, xp.argmax(closeness, axis=2) + part * xp.arange(count), 0)
