@@ -16,7 +16,9 @@ from urdfs import (
     arm,
     box_mesh,
     describe,
+    gripper,
     joint,
+    limit,
     link,
     meshed,
     mimic,
@@ -65,7 +67,7 @@ FAULTS = {
         "'j' mimics 'gone', which is not defined",
     ),
     "mimic cycle": (
-        arm(link("a"), joint("j", "tool0", "a", limit=mimic("j"))),
+        arm(*gripper("tool0")).replace(limit(0, 1.2), mimic("slide")),
         "cycle of mimic joints",
     ),
     "negative mass": (arm(fore=link("fore", BOX, INERTIAL.replace("0.5", "-1"))), "negative mass"),

@@ -264,7 +264,7 @@ def fingers(parent, tip="end"):
             [frame("pen", "fore"), link("rod"), joint("r", "upper", "rod", limit=mimic("elbow"))],
             "pen",
         ),
-        ([link("cup"), joint("level", "fore", "cup", limit=mimic("elbow", -1))], "cup"),
+        ([link("cup"), joint("gripper_level", "fore", "cup", limit=mimic("elbow", -1))], "cup"),
     ],
     ids=["hand", "fingertips", "end effector", "no name", "head", "rod", "level wrist"],
 )

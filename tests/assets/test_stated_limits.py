@@ -12,7 +12,7 @@ from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy import PolicyFile
 from pg_arm_envs.build.load import load_arm, require_same_arm
 from pg_arm_envs.model.arm import Arm
-from urdfs import LIMIT, arm, describe, gripper, joint, limit, link, save
+from urdfs import LIMIT, arm, describe, gripper, joint, limit, link, mimic, save
 
 JOINTS = ("waist", "shoulder", "elbow")
 RELEASED = Path(__file__).parents[1] / "released/v1/finished"
@@ -68,8 +68,13 @@ def test_the_cell_supplies_a_range_that_the_file_lacks(tags):
     require_same_arm(model, RobotSettings(robot="a.urdf"))
 
 
-def test_a_fingers_inverted_limits_are_read_the_other_way_round(tmp_path):
-    content = arm(*gripper("tool0")).replace(limit(0, 1.2), limit(1.2, 0))
+@pytest.mark.parametrize(
+    "tags",
+    [limit(1.2, 0), *(limit(0, 1.2) + mimic(leader) for leader in ("grip", "", "gone"))],
+    ids=["inverted", "mimics itself", "mimics nothing", "lost leader"],
+)
+def test_a_carelessly_written_finger_keeps_its_travel(tmp_path, tags):
+    content = arm(*gripper("tool0")).replace(limit(0, 1.2), tags)
     assert describe(tmp_path / "a.urdf", content).gripper.open == {"grip": 1.2}
 
 
@@ -79,6 +84,11 @@ def test_a_locked_joint_is_outside_the_controller(kind, at):
     assert model.description.joint_names == list(JOINTS)
     assert model.description.joints[0].origin[2, 3] == pytest.approx(0.4 + at)
     require_same_arm(model, RobotSettings(robot="a.urdf"))
+
+
+def test_a_range_for_a_joint_that_stands_still_is_refused():
+    with pytest.raises(DescriptionError, match="'neck' is off the way to the tool"):
+        loaded(extra=link("head") + joint("neck", "base", "head"), joint_limits={"neck": (0, 1)})
 
 
 @pytest.mark.parametrize("above", ["", "/**:\n ros__parameters:\n  robot_description_planning:\n"])

@@ -8,7 +8,7 @@ import pytest
 from pg_arm_assets.cell import Cell
 from pg_arm_assets.presets import PRESETS
 from pg_arm_envs.build.load import load_arm
-from pg_arm_envs.kinematics.dls import least_squares_step
+from pg_arm_envs.kinematics.dls import pseudoinverse
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.kinematics.vectors import Vectors
 from pg_arm_envs.model.workcell import build_workcell
@@ -93,6 +93,5 @@ def test_the_least_squares_step_solves_its_normal_equations(rows):
     rng = np.random.default_rng(0)
     jacobian, error = rng.normal(size=(6, rows, 7)), rng.normal(size=(6, rows, 1))
     gram = jacobian.mT @ jacobian + 0.01 * np.eye(7)
-    expected = np.linalg.solve(gram, jacobian.mT @ error)[:, :, 0]
-    blocks = [(jacobian[:, i : i + 3], error[:, i : i + 3]) for i in range(0, rows, 3)]
-    assert least_squares_step(Vectors(), blocks, 0.01 * np.eye(3)) == pytest.approx(expected)
+    expected = np.linalg.solve(gram, jacobian.mT @ error)
+    assert pseudoinverse(Vectors(), jacobian, 0.01 * np.eye(3)) @ error == pytest.approx(expected)

@@ -108,7 +108,7 @@ def test_a_mounted_gripper_is_as_if_it_were_in_the_arms_file(tmp_path):
     mounted = load_arm(settings)
     assert shape_of(mounted.description) == shape_of(whole)
     assert mounted.description.gripper.open == {"gripper/elbow": 1.2}
-    assert load_visuals(mounted, settings)
+    assert [look.segment for look in load_visuals(mounted, settings)].count(3) == 5
     for same in (settings, RobotSettings(robot=settings.robot)):
         require_same_arm(mounted, same)
     with pytest.raises(DescriptionError, match=r"needs a link.*tool0.*\n.*--cell.gripper-link"):

@@ -32,11 +32,10 @@ def read_bodies(source: Source) -> tuple[dict[str, Body], list[str]]:
     links = source.tree.links
     bodies, estimated, visual_only = {}, [], []
     # Makers leave collision shapes off some links on purpose, but never off all of a file's.
-    with_collision = {source.locators[name] for name in links if links[name].all("collision")}
-    for name, link in links.items():
-        locator, meshes = source.locators[name], []
-        for element in link.all("collision" if locator in with_collision else "visual"):
-            parts = read_shapes(element, locator)
+    for name, elements in source.shapes("collision", stand_in="visual").items():
+        link, meshes = links[name], []
+        for element in elements:
+            parts = read_shapes(element, source.locators[name])
             meshes += parts if len(parts) <= MAX_PARTS else [_joined(parts)]
         hulls = [simple_hull(np.asarray(mesh.vertices)) for mesh in meshes]
         inertia, is_estimate = link_inertia(link, hulls)

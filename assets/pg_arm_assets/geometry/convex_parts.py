@@ -10,6 +10,7 @@ from pg_arm_assets.geometry.hulls import simple_hull
 
 MAX_HULLS = 24
 VOXELS = 50_000
+CHUNK = 20_000  # triangles at a time, which bounds the memory
 PATCH = 1 / 30  # of the mesh's diagonal: the longest edge of a triangle that goes to one hull
 
 
@@ -26,8 +27,11 @@ def convex_parts(mesh: trimesh.Trimesh) -> list[Array]:
     )[:2]
     patches = vertices[triangles]
     centres = np.insert(patches.mean(axis=1), 3, 1, axis=1)
-    planes = (ConvexHull(piece, qhull_options="QJ").equations for piece in pieces)
-    nearest = np.argmin([(centres @ each.T).max(axis=1) for each in planes], axis=0)
+    planes = [ConvexHull(piece, qhull_options="QJ").equations for piece in pieces]
+    nearest = np.hstack([
+        np.argmin([(chunk @ each.T).max(axis=1) for each in planes], axis=0)
+        for chunk in np.array_split(centres, len(centres) // CHUNK + 1)
+    ])  # fmt: skip
     return [
         simple_hull(np.vstack([piece, patches[nearest == number].reshape(-1, 3)]))
         for number, piece in enumerate(pieces)

@@ -25,10 +25,10 @@ def plain_visuals(description: Description) -> list[VisualMesh]:
 def read_visuals(source: Source, description: Description) -> list[VisualMesh]:
     """The visual shapes; the collision shapes for a segment whose visuals cannot all be read."""
     looks, spoiled = [], set()
-    for name, link in source.tree.links.items():
+    for name, elements in source.shapes("visual", stand_in="collision").items():
         segment, frame = source.layout.placements[name]
         try:
-            for visual in link.all("visual"):
+            for visual in elements:
                 for part in read_shapes(visual, source.locators[name]):
                     part.merge_vertices(merge_norm=True)
                     vertices = transform_points(frame, part.vertices).astype(np.float32)

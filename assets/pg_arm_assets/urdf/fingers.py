@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
+from pg_arm_assets.urdf.joints import leader_name
 from pg_arm_assets.urdf.tree import Tree, origin_of
 
 GRIPPER_JOINT = re.compile(r"grip|finger|jaw|knuckle|claw|thumb", re.IGNORECASE)
@@ -17,19 +18,18 @@ def finger_roots(tree: Tree, tools: list[str]) -> set[str]:
     """The links that a gripper's joints move. `tools` are the links that are named as one."""
     moved = list(filter(tree.moves, tree.links))
     link_of = {tree.joint_above[link].text("name"): link for link in moved}
-    leader = {
-        link: link_of.get(mimic.attributes.get("joint", ""))
-        for link in moved
-        for mimic in tree.joint_above[link].all("mimic")
-    }
+    leader = {link: link_of.get(leader_name(tree.joint_above[link]) or "") for link in moved}
     fingers = {
         link
         for name, link in link_of.items()
         if GRIPPER_JOINT.search(name) or GRIPPER_LINK.search(link)
     }
+    # What mimics an arm's joint above it is part of the arm's linkage, whatever its name.
+    linkage = {x for x in moved if leader[x] in tree.path_to(x) and leader[x] not in fingers}
+    fingers -= linkage
     branches = defaultdict(list)
     for link in moved:
-        if leader.get(link) not in tree.path_to(link):  # or else it is part of the arm's linkage
+        if link not in linkage:
             branches[tree.last_moving(tree.parent(link))].append(link)
     lengths = lengths_from_root(tree)
     for hand, roots in branches.items():

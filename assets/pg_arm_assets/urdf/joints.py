@@ -22,6 +22,12 @@ def read_joints(tree: Tree) -> dict[str, Joint]:
     }
 
 
+def leader_name(joint: Element) -> str | None:
+    """The joint that this one mimics. Macros and exporters also write itself there, or nothing."""
+    name = joint.optional("mimic").attributes.get("joint", "").strip()
+    return name if name not in ("", joint.text("name")) else None
+
+
 def narrowed(joint: Joint, bounds: Range) -> Joint:
     """With its soft range cut to `bounds`, unless that would leave it no room."""
     low, high = joint.usable_range
@@ -41,9 +47,6 @@ def _joint(element: Element, elements: dict[str, Element]) -> Joint:
     # URDF ignores a continuous joint's bounds, but simulators enforce them, so they are kept to.
     if element.text("type") == "continuous" and lower >= upper:
         lower, upper = -math.inf, math.inf
-    damping = element.optional("dynamics").number("damping", "0")
-    if damping < 0:
-        raise element.error("has a negative damping")
 
     def stated(*attributes: str) -> float:
         return tightest(*(limit.number(attribute, "0") for attribute in attributes))
@@ -58,7 +61,7 @@ def _joint(element: Element, elements: dict[str, Element]) -> Joint:
         upper=upper,
         velocity=stated("velocity"),
         effort=stated("effort"),
-        damping=damping,
+        damping=max(element.optional("dynamics").number("damping", "0"), 0.0),
         acceleration=stated("acceleration", "deceleration"),
         jerk=stated("jerk"),
         mimic=_mimic(element, elements),
@@ -75,10 +78,16 @@ def _axis(element: Element) -> Array:
     return axis / length
 
 
+def _leads_on(joint: Element, elements: dict[str, Element], followers: set[str]) -> bool:
+    """A joint whose leader does not exist still leads its own `followers`."""
+    leader = leader_name(joint)
+    return bool(leader) and (leader in elements or not followers)
+
+
 def _mimic(element: Element, elements: dict[str, Element]) -> Mimic | None:
     """Followed through any joints that mimic others in turn. Its leader may not exist."""
-    mimic, seen = Mimic(element.text("name")), set()
-    while (above := elements.get(mimic.leader)) and above.all("mimic"):
+    mimic, seen = Mimic(element.text("name")), set[str]()
+    while (above := elements.get(mimic.leader)) and _leads_on(above, elements, seen):
         if mimic.leader in seen:
             raise element.error("is in a cycle of mimic joints")
         seen.add(mimic.leader)

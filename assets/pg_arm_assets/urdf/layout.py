@@ -65,6 +65,11 @@ def lay_out(tree: Tree, joints: dict[str, Joint], tool: str, given: Mapping[str,
     swept = {free[link] for link in free if wrist in tree.path_to(link)} - controlled - carrying
 
     link_of = {joint.name: link for link, joint in joints.items()}
+    for name in sorted(given.keys() - locked - controlled - swept):
+        raise tree.joint_above[link_of[name]].error(
+            "is off the way to the tool, so it stands still. Give its position twice in "
+            "cell.joint_limits, in place of a range"
+        )
     rest = {n: ranges.resting_position(joints[link], given.get(n)) for n, link in link_of.items()}
     for name in (name for name in link_of if name in controlled | swept):
         link = link_of[name]

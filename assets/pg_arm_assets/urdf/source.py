@@ -18,6 +18,7 @@ from pg_arm_assets.urdf.ranges import resting_position
 from pg_arm_assets.urdf.srdf import Srdf, read_srdf
 from pg_arm_assets.urdf.tool_link import checked_tool_link, find_tool_link, gripper_tool_link
 from pg_arm_assets.urdf.tree import Tree, read_tree
+from pg_arm_assets.urdf.xml import Element
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,12 @@ class Source:
     mount_link: str | None
     srdf: Srdf | None
     notes: list[str]
+
+    def shapes(self, tag: str, stand_in: str) -> dict[str, list[Element]]:
+        """Each link's `tag` elements, or its `stand_in` ones if no link of its file has any."""
+        links = self.tree.links
+        files = {self.locators[name] for name, link in links.items() if link.all(tag)}
+        return {n: x.all(tag if self.locators[n] in files else stand_in) for n, x in links.items()}
 
 
 def open_source(

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from pg_arm_assets.errors import DescriptionError
+from pg_arm_assets.urdf.joints import leader_name
 from pg_arm_assets.urdf.tree import Tree
 from pg_arm_assets.urdf.xml import Element
 
@@ -86,5 +87,5 @@ def _chain(members: set[str], tree: Tree) -> list[str]:
     """`members` on the way to the deepest of them; none if the way misses a joint of theirs."""
     tip = max(sorted(members), key=lambda link: len(tree.path_to(link)), default=tree.root)
     path = [link for link in tree.path_to(tip) if link in members]
-    free = {x for x in members if tree.moves(x) and not tree.joint_above[x].all("mimic")}
+    free = {x for x in members if tree.moves(x) and not leader_name(tree.joint_above[x])}
     return path if free <= set(path) and any(map(tree.moves, path)) else []

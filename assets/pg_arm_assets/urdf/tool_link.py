@@ -6,12 +6,13 @@ import numpy as np
 
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.urdf.fingers import finger_roots, lengths_from_root
+from pg_arm_assets.urdf.joints import leader_name
 from pg_arm_assets.urdf.tree import Tree, origin_of
 
 SENSOR_LINK = re.compile(r"camera|optical|sensor|(?<![a-z])(ft|imu|tag)(?![a-z])", re.IGNORECASE)
 # Conventional names, from the point that does the work back to the flange.
 TOOL_NAMES = (
-    r"(?<![a-z])tcp(?![a-z])|grasp_?(target|frame|point)",
+    r"(?<![a-z])tcp(?![a-z])|grasp(ing)?_?(target|frame|point|cent(er|re))",
     r"(?<![a-z])tool",
     r"end_?effector|(?<![a-z])eef?(?![a-z])",
     r"flange",
@@ -89,8 +90,8 @@ def _end_links(tree: Tree) -> list[str]:
     last = {link for link in arm if tree.moves(link)} - inner
     ends = [link for link in arm if tree.last_moving(link) in last]
 
-    mimics = [(joint, tag) for joint in tree.joint_above.values() for tag in joint.all("mimic")]
-    coupled = {name for x, tag in mimics for name in (x.text("name"), tag.attributes.get("joint"))}
+    mimics = {x.text("name"): leader_name(x) for x in tree.joint_above.values() if leader_name(x)}
+    coupled = {*mimics, *mimics.values()}
     rods = {link for link in last if tree.joint_above[link].text("name") in coupled}
     farthest = max(ends, key=lengths_from_root(tree).__getitem__, default=tree.root)
     rods -= set(map(tree.last_moving, (farthest, *tools)))

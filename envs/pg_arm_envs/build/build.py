@@ -78,7 +78,10 @@ def _reach(description: Description, tool_positions: Array) -> float:
     if np.ptp(tool_positions, axis=0).max() < MIN_REACH:
         raise DescriptionError(f"The joints hardly move the tool link '{description.tool_link}'.")
     if reach > MAX_REACH:
-        raise DescriptionError(f"The arm reaches {reach:.0f} m; URDF lengths are in metres.")
+        raise DescriptionError(
+            f"The arm reaches {reach:.0f} m. URDF lengths are in metres; lock the joints of a "
+            "mobile base in cell.joint_limits."
+        )
     return reach
 
 

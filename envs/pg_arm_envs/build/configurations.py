@@ -1,4 +1,4 @@
-"""Poses that are free of collision: random ones, a home, and those that reach given points."""
+"""Collision-free configurations: random ones, a home, and those that reach given points."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.kinematics.dls import least_squares_step
+from pg_arm_envs.kinematics.dls import pseudoinverse
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.sim.bullet.checker import MARGIN, CollisionChecker
 
-MAX_DRAWS = 5000
+MAX_DRAWS = 5000  # in a row that collide, after which nothing is taken to be free
 HOME_CANDIDATES = 2000
 MAX_HOME_STRETCH = 0.8  # of the reach
 REACH_ATTEMPTS = 12
@@ -27,19 +27,19 @@ class ConfigurationSampler:
     upper: Array
 
     def draw(self, rng: np.random.Generator, count: int) -> Array:
-        """Free poses (count, joints), uniform over the range."""
-        poses = np.empty((count, len(self.lower)))
-        for pose in poses:
+        """Free configurations (count, joints), uniform over the range."""
+        positions = np.empty((count, len(self.lower)))
+        for position in positions:
             for _ in range(MAX_DRAWS):
-                pose[:] = self.lower + rng.random(len(pose)) * (self.upper - self.lower)
-                if not any(self.clearance.contacts(pose)):
+                position[:] = self.lower + rng.random(len(position)) * (self.upper - self.lower)
+                if not any(self.clearance.contacts(position)):
                     break
             else:
-                raise self._nothing_free("The arm collides in every pose tried", pose)
-        return poses
+                raise self._nothing_free("The arm collides in every pose tried", position)
+        return positions
 
     def home(self, rng: np.random.Generator, fixed: Array, reach: float) -> Array:
-        """A roomy, dexterous pose near mid-range that has `fixed` wherever that is not NaN."""
+        """A roomy, dexterous configuration near mid-range, with `fixed` where that is not NaN."""
         spread = np.linspace(0, 0.5, HOME_CANDIDATES)[:, None]
         shares = 0.5 + spread * rng.uniform(-1, 1, (HOME_CANDIDATES, len(fixed)))
         candidates = np.where(
@@ -49,35 +49,35 @@ class ConfigurationSampler:
         stretch = np.linalg.norm(tool[:, :, 0] - frames[:, :, 3], axis=1) / reach
         awkwardness = np.sum(1 / (np.linalg.svd(jacobian, compute_uv=False) + 1e-3), axis=1)
         dexterous = (awkwardness <= np.median(awkwardness)) & (stretch < MAX_HOME_STRETCH)
-        for poses, margin in ((candidates[dexterous], 3 * MARGIN), (candidates, 0.0)):
-            for pose in poses:
-                if not any(self.clearance.contacts(pose, margin)):
-                    return np.asarray(pose)
+        for positions, margin in ((candidates[dexterous], 3 * MARGIN), (candidates, 0.0)):
+            for position in positions:
+                if not any(self.clearance.contacts(position, margin)):
+                    return np.asarray(position)
         raise self._nothing_free("The home pose collides", candidates[0])
 
     def reaching(self, rng: np.random.Generator, points: Array, reach: float) -> Array:
-        """A free pose with the tool there, for each of `points` (count, 3) that has one."""
+        """A free configuration with the tool there, for each of `points` (count, 3) with one."""
         reached, found = np.zeros(len(points), bool), np.zeros((len(points), len(self.lower)))
         damping = (0.02 * reach) ** 2 * np.eye(3)
         for _ in range(REACH_ATTEMPTS):
             left = np.flatnonzero(~reached)
-            poses = rng.uniform(self.lower, self.upper, (len(left), len(self.lower)))
+            positions = rng.uniform(self.lower, self.upper, (len(left), len(self.lower)))
             for _ in range(REACH_ITERATIONS):
-                posture = self.kinematics.forward(poses)
-                error = points[left, :, None] - posture.tool_position
-                blocks = [(posture.jacobian, error)]
-                step = least_squares_step(self.kinematics.vectors, blocks, damping)
-                poses = np.clip(poses + step.clip(-0.4, 0.4), self.lower, self.upper)
+                state = self.kinematics.forward(positions)
+                error = points[left, :, None] - state.tool_position
+                inverse = pseudoinverse(self.kinematics.vectors, state.jacobian, damping)
+                step = (inverse @ error)[:, :, 0]
+                positions = np.clip(positions + step.clip(-0.4, 0.4), self.lower, self.upper)
             arrived = np.linalg.norm(error[:, :, 0], axis=1) < 1e-4
-            reached[left[arrived]] = self.clearance.is_free(poses[arrived])
-            found[left] = poses
+            reached[left[arrived]] = self.clearance.is_free(positions[arrived])
+            found[left] = positions
             if reached.all():
                 break
         return np.asarray(found[reached])
 
-    def _nothing_free(self, problem: str, pose: Array) -> DescriptionError:
+    def _nothing_free(self, problem: str, position: Array) -> DescriptionError:
         names = self.clearance.world.workcell.part_names
-        pairs = [f"{names[a]} with {names[b]}" for (a, b), *_ in self.clearance.contacts(pose)]
+        pairs = [f"{names[a]} with {names[b]}" for (a, b), *_ in self.clearance.contacts(position)]
         advice = "Check the cell's table, boxes, limits and home."
         if any(pair.endswith(" with table") for pair in pairs):
             advice += (
