@@ -11,6 +11,8 @@ import onnx
 import torch
 
 from pg_arm_deploy.base.files import replacing
+from pg_arm_deploy.graph.branches import add_branches
+from pg_arm_deploy.graph.simplify import simplify
 from pg_arm_deploy.policy_file import FORMAT_VERSION, METADATA_KEY, PolicyFile
 
 OPSET = 17
@@ -35,14 +37,16 @@ def export_module(
     """
     model = _traced(module, example, outputs)
     graph = model.graph
-    for name in optional:
-        graph.initializer.append(onnx.numpy_helper.from_array(0 * example[name][:1].numpy(), name))
     # The exporter notes stack traces, and so local paths, on all of these.
     parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.initializer]
     for part in parts:
         part.ClearField("metadata_props")
         part.ClearField("doc_string")
     graph.ClearField("value_info")
+    simplify(model)
+    add_branches(graph)
+    for name in optional:
+        graph.initializer.append(onnx.numpy_helper.from_array(0 * example[name][:1].numpy(), name))
     described = json.dumps({"format_version": FORMAT_VERSION, **metadata}, allow_nan=False)
     onnx.helper.set_model_props(model, {METADATA_KEY: described, **(attachments or {})})
     with replacing(path) as draft:

@@ -94,12 +94,13 @@ def to_unit_range(values: Tensor) -> Tensor:
 def on_rows(needed: Tensor, compute: Callable[..., Rows], otherwise: Rows, *given: Any) -> Rows:
     """`compute(*given)` in the rows that `needed` (batch, 1) marks, and `otherwise` in the rest.
 
-    NumPy works out those rows alone. A traced graph works out all, so its time is always the same.
+    NumPy works out those rows alone. An exported graph works out all, or none if none is needed.
     Arguments and results are arrays with the batch first, or named tuples or dicts of them.
+    Each result has the shape of its like in `otherwise`.
     """
     if not isinstance(needed, np.ndarray):
-        where = namespace(needed).where
-        return map_leaves(lambda new, old: where(needed, new, old), compute(*given), otherwise)
+        where, mark = namespace(needed).where, needed | needed  # Export makes an `If` of this mark.
+        return map_leaves(lambda new, old: where(mark, new, old), compute(*given), otherwise)
     rows = np.flatnonzero(needed)
     if len(rows) in (0, len(needed)):
         return compute(*given) if len(rows) else otherwise
