@@ -24,6 +24,7 @@ class Controller:
     """Drives one arm, or a batch of them, and refuses input that the file is not safe for.
 
     Attributes:
+        engine: What runs the file: `onnxruntime`, or `c`, which is quicker and needs a compiler.
         joint_names: The order of the joints in every array.
         tolerance: The distance [m] that counts as there.
         jerk_limit: A number a joint [rad/s³]; None for a file of format 1, which keeps none.
@@ -32,7 +33,7 @@ class Controller:
         state: The file's own memory; None before the first tick.
     """
 
-    def __init__(self, policy: str | Path | PolicyFile) -> None:
+    def __init__(self, policy: str | Path | PolicyFile, engine: str = "onnxruntime") -> None:
         self.file = policy if isinstance(policy, PolicyFile) else PolicyFile(policy)
         session, metadata = self.file.session, self.file.metadata
         shapes = {tensor.name: tuple(tensor.shape[1:]) for tensor in session.get_inputs()}
@@ -60,6 +61,7 @@ class Controller:
         self._shapes = self.goal_shapes | {one.name: tuple(one.shape[1:]) for one in optional}
         self.max_obstacles: int = self.goal_shapes.get("obstacles", (0,))[0]
         (self._state_size,) = shapes["state"]
+        self.engine, self._engine = engine, self.file.engine(engine)
         self.state: Array | None = None
         self._posed = 3 * (self.home[:0],)
 
@@ -93,7 +95,7 @@ class Controller:
         if goal_joints is not None:
             feed["to_joints"] = np.ones((len(position), 1), np.float32)
         feed["joint_position"], feed["state"] = position, state
-        target, self.state = self.file.session.run(OUTPUTS, feed)
+        target, self.state = self._engine.run(OUTPUTS, feed)
         return np.asarray(target[0] if np.ndim(joint_position) == 1 else target)
 
     def checked(self, goal: Goal, arms: int = 1) -> dict[str, Array]:
@@ -110,7 +112,7 @@ class Controller:
         position = checked("joint_position", joint_position, len(self.home), MAX_READING)
         shapes = self.goal_shapes | {"state": (self._state_size,)}
         feed = {name: np.zeros((len(position), *shape), "f") for name, shape in shapes.items()}
-        (state,) = self.file.session.run(OUTPUTS[1:], feed | {"joint_position": position})
+        (state,) = self._engine.run(OUTPUTS[1:], feed | {"joint_position": position})
         pose = state[:, self._columns["tool_pose"]].reshape(-1, 3, 4).astype(float)
         rows = 0 if np.ndim(joint_position) == 1 else slice(None)
         return pose[rows, :, 3], quaternions(pose[:, :, :3])[rows]

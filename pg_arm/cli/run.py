@@ -24,7 +24,7 @@ class Run(ArmCheck, run.Run):
 
 def main(program: str, arguments: Sequence[str]) -> int:
     flags = parse(program, Run, arguments)
-    controller = pg_arm_deploy.Controller(flags.policy)
+    controller = pg_arm_deploy.Controller(flags.policy, flags.engine)
     if flags.check:
         from pg_arm.running import opened_arm
 

@@ -1,9 +1,9 @@
-"""From a run's checkpoint to a checked ONNX file."""
+"""From a run's checkpoint to a checked ONNX file, and from that to C."""
 
 import tempfile
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -23,7 +23,9 @@ from pg_arm.settings import NameOrClass, TrainSettings
 from pg_arm.vec_env.protocol import Spaces
 from pg_arm.vec_env.spaces import SpaceAdapter
 from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.c.sources import export_c
 from pg_arm_deploy.export import export_module
 
 
@@ -31,6 +33,7 @@ def export(
     run: str | Path,
     out: str | Path | None = None,
     *,
+    format: Literal["onnx", "c"] = "onnx",
     overwrite: bool = False,
     task: NameOrClass | None = None,
     algo: NameOrClass | None = None,
@@ -38,9 +41,16 @@ def export(
     """Write the policy of a run's latest checkpoint to `out`, by default its policy.onnx.
 
     Args:
+        format: With `c`, write an exported policy as C into the folder `out`. `run` may then be
+            an .onnx file.
         overwrite: Replace `out` even if it holds another policy.
         task: The class or its `module:Class`, if the run has a task of your own; likewise `algo`.
     """
+    require(format in ("onnx", "c"), "format", format, "onnx or c")
+    if format == "c":
+        if not out:
+            raise PgArmError("C needs --out, the folder for policy.h and policy.c.")
+        return export_c(run, out, overwrite)
     folder = RunFolder.at(run)
     settings = named_again(folder.stored_settings(), {"task": task, "algo": algo})
     path = Path(out or folder.policy).expanduser()

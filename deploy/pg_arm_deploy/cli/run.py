@@ -6,7 +6,7 @@ import json
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
@@ -43,6 +43,8 @@ class Run(LoopOptions, GoalFlags):
     """Send nothing: play the goals offline, and say of each whether it is reached."""
     start: tuple[str, ...] = ()
     """Where --check begins, written as --joints is; by default where the arm is, or at home."""
+    engine: Literal["onnxruntime", "c"] = "onnxruntime"
+    """What runs the policy. c is quicker, and needs a C compiler and the extra `c`."""
     json: bool = False
     """Print only JSON."""
 
@@ -58,7 +60,7 @@ def main(program: str, arguments: Sequence[str]) -> int:
         with opened(driver, controller, driver_args) as arm:
             return run_loop(controller, arm, *goals, **keywords)
 
-    controller = Controller(flags.policy)
+    controller = Controller(flags.policy, flags.engine)
     return check(flags, controller, opened) if flags.check else drive(flags, controller, run)
 
 
