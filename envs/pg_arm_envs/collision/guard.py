@@ -21,6 +21,8 @@ DAMPER_RATE, MAX_DAMPER_GAIN = 5.0, 0.4
 STANDOFF = 0.001  # m outside the margin at which the damper holds the arm
 MAX_UNSEEN_SAG = 0.025  # rad that a moving joint may be off, while its lag hides that
 SPEED_MARGIN_SECONDS = 0.017  # of its motion, up to MAX_UNSEEN_SAG, by which the arm keeps off
+# A soft servo overshoots a sudden stop, by up to this share of the braking distance, and so far.
+OVERSHOOT, MAX_OVERSHOOT = 1.0, 0.05  # rad
 ESCAPE_SPEED = 0.06  # m/s, out of a margin
 SEARCH_TICKS = 8  # of GJK, after which a negative distance is taken to be real
 MIN_STEP_SCALE, CAUTION_RATE = 0.03, 0.35
@@ -160,9 +162,11 @@ class Guard:
         distance = xp.abs(travel)
         early = xp.minimum(xp.abs(unhindered - travel), distance) @ model.levers
         turning = (xp.abs(offset) @ model.levers) * (distance @ model.turns)
-        least = self.sweep.least_distance(setpoint + offset, travel, near) - margins.command
+        beyond = xp.clip(MAX_OVERSHOOT / (length(travel / self.units) + 1e-9), None, OVERSHOOT)
+        least = self.sweep.least_distance(setpoint + offset, travel * (1 + beyond), near)
+        least = least - margins.command - margins.unseen
         least = least - xp.clip(early + turning - ALLOWANCE, 0.0, None)
-        floor = xp.clip(near.distance - margins.command, None, 0.0)
+        floor = xp.clip(near.distance - margins.command - margins.unseen, None, 0.0)
         searching = (state.waited > 0) & (state.waited <= SEARCH_TICKS)
         floor = xp.where(searching, xp.clip(floor, -STANDOFF, None), floor)
         # Counted, not reduced by min, so that a NaN is a veto.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm_deploy.base.arrays import Tensor, between, float32, namespace, to_unit_range
+from pg_arm_deploy.base.arrays import Tensor, as_float, between, float32, namespace, to_unit_range
 from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.kinematics.dls import joint_limit_weights, pseudoinverse
 from pg_arm_envs.kinematics.vectors import length
@@ -83,7 +83,7 @@ class IkIteration:
         wishes = wishes - inverse @ (jacobian @ wishes)
         pulled, pushed = wishes[:, :, 0], wishes[:, :, 1]
         # The pull gives way to the push, as it would lead back into the collision.
-        pulled = pulled * to_unit_range(1 - tightness)
+        pulled = pulled * to_unit_range(1 - tightness * as_float(max_push > 0))
         step = (inverse @ error)[:, :, 0] + pulled + pushed * (max_push / (length(pushed) + 0.15))
         step = step * self.units / xp.clip(length(step) * (1 / LONGEST_STEP), 1.0, None)
         moved = between(configuration + step, self.lower, self.upper)

@@ -30,7 +30,8 @@ from pg_arm_envs.tasks.protocol import Goal, Task
 CANDIDATES = 8
 ROUND, POLISH = 10, 3  # iterations; the last ones of a round only reduce the error
 PULL = 0.7  # of the way to the preferred configuration, an iteration
-PUSH, GENTLE_PUSH = 0.3, 0.02  # rad an iteration; a solution that is in use must stay one
+PUSH, GENTLE_PUSH = 0.3, 0.02  # rad an iteration
+WARM_UP = 2  # iterations of a round in which GJK's distances are still far too small
 FULL_MOVE = 0.25  # reaches; a shorter move is drawn less towards home
 WANDER = 2.0  # rad about the arm, from where later rounds take their seeds
 MAX_ITERATION = 100 * ROUND  # after which the count starts again, to stay exact in float32
@@ -195,13 +196,21 @@ class MultiStartIk:
         blockage = self._blockage(candidates, state, problem, phase, chosen)
         way = (candidates - problem.position[:, None]) * self.travel_cost
         cost = xp.linalg.vector_norm(way, axis=2) + ERROR_COST * error + FAILED_COST * likeness
-        cost = cost + TIGHT_COST * tightness * tightness + BLOCKED_COST * xp.sqrt(blockage)
+        cost = (
+            cost
+            + TIGHT_COST * tightness * tightness * as_float(phase >= WARM_UP)
+            + BLOCKED_COST * xp.sqrt(blockage)
+        )
         cost = (
             cost
             + xp.where(guessing, 0.0, faults)
             - chosen * (LOYALTY + state.recalled * RECALLED_LOYALTY)
         )
-        slot = xp.where(problem.pinned, state.slot, as_float(xp.argmin(cost, axis=1)[:, None]))
+        slot = xp.where(
+            problem.pinned | (guessing & (state.recalled > 0)),
+            state.slot,
+            as_float(xp.argmin(cost, axis=1)[:, None]),
+        )
 
         facts = xp.stack([error, excess, collides, likeness], axis=2)
         best = (as_float(slot == self.slots)[:, None] @ xp.concat([facts, candidates], axis=2))[
@@ -247,11 +256,13 @@ class MultiStartIk:
         candidates = xp.reshape(candidates, (-1, CANDIDATES, joints))
         candidates = xp.where(chosen[:, :, None] > 0, state.target[:, None], candidates)
 
+        # A solution that is in use, or was a lap ago, must stay one.
+        first_round = as_float(state.iteration < ROUND)
+        in_use = chosen * (1 - state.collides) * xp.maximum(1 - first_round, state.recalled)
         shaping = as_float(phase < ROUND - POLISH)
-        pulling = PULL * as_float(state.iteration < ROUND - POLISH)
-        pull = (state.preferred[:, None] - candidates) * pulling[:, :, None]
-        in_use = chosen * (1 - state.collides) * as_float(state.iteration >= ROUND)
-        push = shaping * (PUSH + in_use * (GENTLE_PUSH - PUSH))
+        pull = (state.preferred[:, None] - candidates) * (PULL * shaping * first_round)[:, :, None]
+        gentle = GENTLE_PUSH * (1 - first_round)
+        push = shaping * as_float(phase >= WARM_UP) * (PUSH + in_use * (gentle - PUSH))
 
         return self.solver.step(
             xp.reshape(candidates, (-1, joints)),
