@@ -9,8 +9,9 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from drivers import GOAL, OTHER_GOAL, ModelArm, limit_shares
-from pg_arm_deploy import Controller, Goal, LoopOptions, PgArmError, Reading, run_loop
+from pg_arm_deploy import Controller, Goal, LoopOptions, PgArmError, Reading, Waypoint, run_loop
 from pg_arm_deploy.drivers.checked import CheckedDriver
+from pg_arm_deploy.drivers.following import MIN_STILL
 from pg_arm_deploy.loop.goal_checks import GoalChecker
 from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_envs.kinematics.forward import Kinematics
@@ -23,8 +24,11 @@ COUNT = 2 * math.pi / 4096
     ("joints", "options"),
     [([0, 1, 2, 3], {}), ([1], {}), ([0, 1, 2, 3], {"servo_hz": 100, "speed": 0.5})],
 )
-def test_a_jammed_arm_is_noticed_soon_and_its_target_left_at_it(released, clock, joints, options):
-    arm, hz = ModelArm(released, noise=2e-4), options.get("servo_hz", 30)
+@pytest.mark.parametrize("noise", [0, 2e-4])
+def test_a_jammed_arm_is_noticed_soon_and_its_target_left_at_it(
+    released, clock, joints, options, noise
+):
+    arm, hz = ModelArm(released, noise=noise), options.get("servo_hz", 30)
     jam = round(0.3 * hz / options.get("speed", 1))
     arm.on_send = lambda count: count == jam and arm.jammed.put(joints, True)
     report = run_loop(released, arm, FAR_GOAL, options=LoopOptions(**options))
@@ -36,8 +40,31 @@ def test_a_jammed_arm_is_noticed_soon_and_its_target_left_at_it(released, clock,
     released.step(arm.position, FAR_GOAL)
     assert report.final_error_mm == pytest.approx(1e3 * released.signals.error[0], abs=1)
     assert "did not follow" in report.in_words() and "holding still" not in report.in_words()
-    assert limit_shares(released, arm.sent[0], arm.sent, hz)[0] <= 1
-    assert limit_shares(released, arm.first, arm.sent, hz)[1] <= 1.05  # The start is noisy.
+    assert limit_shares(released, arm.sent[0], arm.sent, hz)[0] <= 1 + 1e-9
+
+
+@pytest.mark.parametrize("hz", [30, 200])
+@pytest.mark.parametrize("evidence", ["noise", "live_readings", None])
+def test_a_sure_jam_is_let_go_at_once_and_a_doubtful_one_within_every_limit(
+    controller, clock, hz, evidence
+):
+    arm, jam = ModelArm(controller), round(0.4 * hz)
+    arm.live_readings = evidence == "live_readings"
+
+    def on_send(count):
+        if count == jam:
+            arm.jammed[0], arm.noise = True, 1e-5 * (evidence == "noise")
+
+    arm.on_send, goal = on_send, Waypoint(joints=[-2.5, -0.6, -0.3, 0.3])
+    report = run_loop(controller, arm, goal, options=LoopOptions(servo_hz=hz))
+    sent = np.array(arm.sent)
+    gap = np.abs(sent[jam:, 0] - arm.position[0])
+    assert gap[-1] < 1e-3 and ("frozen" in report.cause) == (not evidence)
+    if evidence:
+        assert gap.max() < (MIN_STILL + 0.1) * controller.limits.velocity[0]
+        assert gap[round(0.4 * hz) :].max() < 1e-3
+        sent[:, 0] = arm.first[0]  # The joints that do move still keep every limit.
+    assert limit_shares(controller, np.float32(arm.first), sent, hz).max() <= 1.001
 
 
 def test_at_a_low_speed_a_jam_is_not_pushed_for_long(released, clock):

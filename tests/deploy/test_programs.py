@@ -22,12 +22,13 @@ from pg_arm_deploy.loop.rehearsal import MAX_WAYPOINTS
 
 ABOVE, BELOW, ASIDE = (0.1, 0.25, 0.2), (0.1, 0.25, 0.1), (-0.1, 0.25, 0.2)
 BEHIND = (-0.1, -0.25, 0.2)  # The line from ABOVE passes through the arm's own axis.
+NEAR_ABOVE = [-1.95, -0.18, -0.94, -0.78]  # with every joint far from its limits
 POSTURE = [0.5, 0.3, 0.9, 0.4]
 
 
 class HandArm(ModelArm):
     def __init__(self, controller):
-        super().__init__(controller)
+        super().__init__(controller, NEAR_ABOVE)
         self.grips = []
 
     def gripper(self, opening):
@@ -46,7 +47,7 @@ def test_a_program_descends_straight_grips_waits_and_goes_home(controller, clock
         Waypoint(joints=dict(reversed(list(zip(controller.joint_names, POSTURE, strict=True))))),
         Waypoint(joints="home"),
     ]
-    arm, foreseen = HandArm(controller), check_program(controller, *program)
+    arm, foreseen = HandArm(controller), check_program(controller, *program, start=NEAR_ABOVE)
     report = run_loop(controller, arm, *program, options=LoopOptions(log="a.jsonl"))
     assert report.status == "reached" and arm.position == pytest.approx(controller.home, abs=0.01)
     assert np.abs(np.array(arm.sent) - POSTURE).max(axis=1).min() < 0.01
@@ -72,7 +73,7 @@ def test_a_dry_run_leaves_the_gripper_alone(controller, clock):
 def test_a_blend_passes_within_its_radius_without_stopping(controller, clock):
     seconds = []
     for blend in (0, 0.04):
-        arm, last = ModelArm(controller), Waypoint(BELOW, straight=True)
+        arm, last = HandArm(controller), Waypoint(BELOW, straight=True)
         corner = Waypoint(ABOVE, straight=True, tool_speed=0.3, blend=blend)
         seconds.append(run_loop(controller, arm, ASIDE, corner, last).seconds)
         path = tool_path(controller, arm)
@@ -129,7 +130,7 @@ def test_a_program_that_cannot_be_played_is_refused_before_anything_moves(contro
 
 
 def test_a_running_loop_refuses_an_impossible_line_but_a_single_goal_stops_on_it(controller):
-    start = ModelArm(controller)
+    start = ModelArm(controller, NEAR_ABOVE)
     for _ in range(90):
         start.position = controller.step(start.position, ABOVE)
     with Loop(controller, arm := ModelArm(controller, start.position), ABOVE) as loop:
@@ -138,12 +139,14 @@ def test_a_running_loop_refuses_an_impossible_line_but_a_single_goal_stops_on_it
         assert loop.wait(20).state == "reached"
         loop.set_goal(Waypoint(BEHIND, straight=True))
         assert loop.wait(30).state == "blocked"
-    assert np.abs(np.cross(tool_path(controller, arm) - ABOVE, (0.37139, 0.92848, 0))).max() < 0.003
+    line, gone = np.subtract(BEHIND, ABOVE), tool_path(controller, arm)[-1] - ABOVE
+    share = gone @ line / (line @ line)
+    assert 0.2 < share < 0.9 and gone == pytest.approx(share * line, abs=0.002)
 
 
 def test_a_named_pose_comes_from_the_file(controller, clock):
     controller.file.metadata["named_poses"] = {"ready": POSTURE}
-    run_loop(controller, arm := ModelArm(controller), Waypoint(joints="ready"))
+    run_loop(controller, arm := ModelArm(controller), Waypoint(joints="Ready"))
     assert arm.position == pytest.approx(POSTURE, abs=0.01)
 
 

@@ -22,6 +22,7 @@ def read(text):
         "name\tx\ty\tz\tnote\nPoint 1\t0.1\t0.2\t0.3\t\nPoint 2\t0.1\t0\t-1\tlast one",
         "name\tx\ty\tz\n\t0.1\t0.2\t0.3\n7\t0.1\t0\t-1",
         ',X [m],Y (m),Z [m],note\n0,0.1,0.2,0.3,"a; b"\n1,0.1,0,-1,',
+        "x,y,z,note\n0.1,0.2,0.3,slowly; then stop\n0.1,0,-1,a\tb",
         "# two points\n#no space\n0.1,\t0.2,\t0.3,,,,\n0.1,0,-1",
     ],
 )

@@ -26,6 +26,7 @@ class CheckedDriver:
 
     Attributes:
         position: The last reading that was finite and fresh.
+        target: The last one that was sent.
         monitor: Set by `monitor_from`.
         readings: The time and position of the latest readings, for a flight log to take.
         sent: Likewise, the targets.
@@ -86,24 +87,47 @@ class CheckedDriver:
             f"in {REST_SECONDS} s. The arm must stand still when a run begins."
         )
 
-    def monitor_from(self, start: Array, send_hz: float, max_gap: float) -> None:
+    def monitor_from(self, start: Array, send_hz: float, max_gap: float, top_speed: float) -> None:
         """From now on, `read` raises NotFollowing if the arm does not follow what is sent."""
+        is_live = getattr(self._driver, "live_readings", False)
         self.monitor = FollowingMonitor(
-            self._controller, start, send_hz, max_gap, self.noise_band, self.resolution
+            self._controller, start, send_hz, max_gap, self.noise_band, self.resolution, is_live
         )
+        self.target, self._max_step = start, top_speed * self._controller.limits.velocity / send_hz
 
     def send(self, target: Array) -> None:
-        began = time.monotonic()
+        """A joint that is surely jammed is not sent its target: see `_released`."""
+        began, target = time.monotonic(), self._released(target)
         self._driver.send(target[self._to_theirs].astype(float))
         self.sent.append((began, target))
+        self.target = target
         if self.monitor:
             self.monitor.note_sent(target)
+
+    @property
+    def is_releasing(self) -> bool:
+        """Whether a jammed joint's target is still on its way back."""
+        return self.monitor is not None and bool((self._released(self.target) != self.target).any())
 
     def move_gripper(self, opening: float) -> None:
         call_if_present(self._driver, "gripper", float(opening))
 
     def close(self) -> None:
         self._reader.close()
+
+    def _released(self, target: Array) -> Array:
+        """With each jammed joint's target a step back towards the joint, at its velocity limit.
+
+        Such a joint does not move, so it has no acceleration to limit, and every moment that its
+        target stays ahead is one in which it would lunge if it came free.
+        """
+        if not self.monitor or (is_free := np.isnan(self.monitor.jammed_at)).all():
+            return target
+        place = np.clip(
+            self.monitor.jammed_at, self._controller.limits.lower, self._controller.limits.upper
+        )
+        back = np.clip(place, self.target - self._max_step, self.target + self._max_step)
+        return np.where(is_free, target, back)
 
     def _accept(self, reading: Reading) -> Array:
         position, age = np.array(reading.position, float), time.monotonic() - reading.time

@@ -16,6 +16,7 @@ MAX_AGE = 0.1  # s; a reading that is older is stale
 MIN_STILL = 0.12  # s; a few lost readings look like a joint that stands still
 PLAY_SHARE = 0.4  # of max_gap: by default 2.3°, more than a hobby servo's backlash and dead band
 DEAD_BAND_STEPS = 8  # of a coarse encoder, by which its servo may ignore a target on top of that
+LIVE_SECONDS = 0.07  # A reading that has changed this lately, by however little, is not frozen.
 HISTORY_HZ = 120  # Targets are remembered at up to this rate, which keeps a check quick.
 
 
@@ -44,9 +45,11 @@ class FollowingMonitor:
     Args:
         noise_band: By how much the readings of a joint at rest may differ, (joints,).
         resolution: The encoders' step, (joints,).
+        is_live: Whether the driver rules frozen readings out.
 
     Attributes:
         stuck: Which joints, by the last reading, stand still or have strayed.
+        jammed_at: Where each joint has stalled with readings that are surely live; NaN for others.
     """
 
     def __init__(
@@ -57,6 +60,7 @@ class FollowingMonitor:
         max_gap: float,
         noise_band: Array,
         resolution: Array,
+        is_live: bool = False,
     ) -> None:
         self._names, self._send_hz, self._noise_band = controller.joint_names, send_hz, noise_band
         self._max_gap = max_gap * joint_scale(controller)
@@ -69,7 +73,8 @@ class FollowingMonitor:
         self._targets = deque(length * [start], maxlen=length)  # the newest first
         self._still_at, self._still_since = start.copy(), np.zeros(len(start))
         self._targets_then = np.array(self._lag_rows * [start])
-        self.stuck = np.zeros(len(start), bool)
+        self._is_live, self._last, self._changed_at = is_live, start, np.full(len(start), -np.inf)
+        self.stuck, self.jammed_at = np.zeros(len(start), bool), np.full(len(start), np.nan)
 
     def note_sent(self, target: Array) -> None:
         self._sends += 1
@@ -83,15 +88,21 @@ class FollowingMonitor:
         moved = np.abs(position - self._still_at) > self._noise_band
         self._still_at[moved], self._still_since[moved] = position[moved], now
         self._targets_then[:, moved] = targets[: self._lag_rows, moved]
+        self._changed_at[position != self._last], self._last = now, position
 
         is_still = now - self._still_since > MIN_STILL
         asked = _distance_from_all(0, targets[: self._lag_rows] - self._targets_then)
         gap = _distance_from_all(position, targets)
         self.stuck = is_still | (gap > self._max_gap)
-        for joint in np.flatnonzero(is_still & (asked > self._play)):
+        stalled = is_still & (asked > self._play)
+        is_live = self._is_live | (now - self._changed_at < LIVE_SECONDS)
+        newly_jammed = stalled & is_live & np.isnan(self.jammed_at)
+        self.jammed_at = np.where(newly_jammed, position, self.jammed_at)
+        for joint in np.flatnonzero(stalled):
             raise NotFollowing(
                 f"Joint '{self._names[joint]}' is not following its commands: it read the same "
-                f"while they moved by {asked[joint]:.3f}. It is jammed, or its readings are frozen."
+                f"while they moved by {asked[joint]:.3f}. It is jammed"
+                + ("." if is_live[joint] else ", or its readings are frozen.")
             )
         for joint in np.flatnonzero(gap > self._max_gap):
             raise NotFollowing(

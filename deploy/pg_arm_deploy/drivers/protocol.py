@@ -48,6 +48,7 @@ class Driver(Protocol):
     - `default_speed` and `servo_hz` are used unless the user gives others.
     - `resolution` is the encoders' step [rad or m], one number or one for each joint.
     - `live_readings` is true if a reading with a new time can never be a frozen one.
+    - `real_time` is false for a simulator that each send steps. The loop then never sleeps.
     - `show_obstacles(spheres)` is handed the loop's obstacles at each tick, for a simulator.
     """
 

@@ -130,9 +130,12 @@ def angles(controller: Controller, joints: Joints) -> ArrayLike:
     """In the order of the policy's joints."""
     names = controller.joint_names
     if isinstance(joints, str):
-        poses = {**controller.file.metadata.get("named_poses", {}), "home": controller.home}
-        require_one_of("The named pose", joints, poses)
-        return np.array(poses[joints], float)
+        poses = {"home": controller.home, **controller.file.metadata.get("named_poses", {})}
+        name = (
+            joints if joints in poses else {n.lower(): n for n in poses}.get(joints.lower(), joints)
+        )
+        require_one_of("The named pose", name, poses)
+        return np.array(poses[name], float)
     if isinstance(joints, Mapping):
         for name in joints:
             require_one_of("A joint's name", name, names)

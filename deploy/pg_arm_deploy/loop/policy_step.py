@@ -63,7 +63,7 @@ class PolicyStep:
     @property
     def has_braked(self) -> bool:
         """Whether every further command of `brake` would be the same."""
-        return self._is_braking and not self._planned
+        return self._is_braking and not self._planned and not self._arm.is_releasing
 
     def read(self, timeout: float) -> None:
         """Between ticks too, to notice a fault."""
@@ -120,7 +120,8 @@ class PolicyStep:
     def plan_retreat(self, targets: Array) -> None:
         """Have `brake` take the last of `targets` back to the arm, so that it cannot lunge."""
         assert self._arm.monitor and self._arm.position is not None
-        arm = (self._arm.position, self._arm.monitor.stuck)
+        monitor = self._arm.monitor
+        arm = (self._arm.position, monitor.stuck & np.isnan(monitor.jammed_at))
         self._planned = deque(retrace(targets, *arm, self._max_differences))
         self.command, self._is_steering = targets[-1], False
 

@@ -31,3 +31,14 @@ class Rate:
 
     def elapsed(self) -> float:
         return time.monotonic() - self._start
+
+
+class SimulatedRate(Rate):
+    """For a simulator whose time passes only with the sends: it never sleeps, and is never late."""
+
+    def wait(self) -> float:
+        self.tick += 1
+        return 0.0
+
+    def elapsed(self) -> float:
+        return self.tick * self._period

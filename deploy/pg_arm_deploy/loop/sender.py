@@ -12,12 +12,13 @@ from pg_arm_deploy.loop.command_source import CommandSource, RunEnd
 from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_deploy.loop.interpolator import Interpolator
 from pg_arm_deploy.loop.policy_step import REMEMBERED_TICKS, PolicyStep
-from pg_arm_deploy.loop.rate import Rate
+from pg_arm_deploy.loop.rate import Rate, SimulatedRate
 from pg_arm_deploy.loop.time_scaling import TimeScaling
 
 # After this long without a target, a servo has stopped at its last one. Braking commands would
 # then throw it forward again, so none are sent.
 MAX_SILENCE = 0.25  # s
+MAX_SIMULATED_SILENCE = 10.0  # s; an arm whose time waits for the sends can only have hung
 HEAD_START = 0.005  # s before it is needed, at which a fast servo's next command is begun
 MAX_MISSED = 0.5  # of the deadlines within a second
 
@@ -41,12 +42,14 @@ class Sender:
         goal_queue: GoalQueue,
         control_hz: int,
         send_hz: float,
+        real_time: bool,
     ) -> None:
         self._send, self._source, self._step, self._end = send, source, step, end
         self._scaling, self._hz, self._speed = scaling, send_hz, goal_queue.speed
         will_vary = any(move.speed != 1 for move in goal_queue.moves)
         self._interpolator = Interpolator(step.command, control_hz, send_hz, scaling, will_vary)
         self._sends_a_reading, self._sends_unread = math.ceil(send_hz / control_hz), 0
+        self._real_time = real_time
         self._worker = ThreadPoolExecutor(1, "pg_arm policy")
         self._coming: Future[Array] | None = None
         self._misses = deque[float](maxlen=round(MAX_MISSED * send_hz))
@@ -55,12 +58,14 @@ class Sender:
         self.is_over = threading.Event()
 
     def start(self) -> None:
-        self.rate, self._last_sent = Rate(self._hz), time.monotonic()
+        self.rate = Rate(self._hz) if self._real_time else SimulatedRate(self._hz)
+        self._last_sent = time.monotonic()
         threading.Thread(target=self._run, name="pg_arm loop", daemon=True).start()
 
     def is_silent(self) -> bool:
         """Whether the arm has been left without a target for too long. That ends the run."""
-        if (silence := time.monotonic() - self._last_sent) > MAX_SILENCE:
+        allowed = MAX_SILENCE if self._real_time else MAX_SIMULATED_SILENCE
+        if (silence := time.monotonic() - self._last_sent) > allowed:
             cause = f"The loop or its driver stalled: nothing was sent for {silence:.2f} s."
             self._end("fault", cause)
             self.is_over.set()
@@ -102,7 +107,7 @@ class Sender:
 
     def _keep_fed(self) -> None:
         """For a fast servo, another thread works the next command out while the sends go on."""
-        interpolator, ahead = self._interpolator, int(HEAD_START * self._hz)
+        interpolator, ahead = self._interpolator, int(HEAD_START * self._hz) * self._real_time
         self._sends_unread += 1
         if ahead and not self._coming and interpolator.runs_out_within(ahead):
             self._coming = self._worker.submit(self._next_command)

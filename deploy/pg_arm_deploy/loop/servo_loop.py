@@ -9,7 +9,7 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError, described
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.drivers.checked import CheckedDriver
+from pg_arm_deploy.drivers.checked import FIRST_TIMEOUT, CheckedDriver
 from pg_arm_deploy.drivers.limits import rate_limits, require_speed, top_speed
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
 from pg_arm_deploy.loop.command_source import CommandSource, RunEnd
@@ -68,10 +68,11 @@ class ServoLoop:
             except Exception as error:
                 raise PgArmError(described(error)) from error
             undoing.pop_all()
-        if not options.dry_run:
-            arm.monitor_from(start, hz, options.max_gap)
         top = max(speed, min(self._top_speed[0], 1))
-        timeout = READ_SHARE * max(1 / hz, HEAD_START)
+        if not options.dry_run:
+            arm.monitor_from(start, hz, options.max_gap, top)
+        real_time = getattr(driver, "real_time", True)
+        timeout = READ_SHARE * max(1 / hz, HEAD_START) if real_time else FIRST_TIMEOUT
         self._sender = Sender(
             (lambda _: None) if options.dry_run else arm.send,
             CommandSource(self._step, driver, goal_queue, self.end, self._log, timeout, is_done),
@@ -81,6 +82,7 @@ class ServoLoop:
             goal_queue,
             controller.control_hz,
             hz,
+            real_time,
         )
 
     def set_speed(self, speed: float) -> None:
@@ -116,7 +118,7 @@ class ServoLoop:
         step, status, sender = self._step, self.end.status, self._sender
         gap, error_mm, position = None, status.error_mm, self._arm.position
         if position is not None and not step.is_following:
-            gap = float(np.abs(step.command - position).max())
+            gap = float(np.abs(self._arm.target - position).max())
             error_mm = self._goal_queue.error_mm_at(position)
         return RunReport(
             ending=ending,

@@ -75,5 +75,5 @@ def _rest_to_rest(path: Callable[[Array], Array], max_differences: Array) -> Arr
         for share in (r**3 * (10 - 15 * r + 6 * r**2), np.sin(r * np.pi / 2)):
             commands = np.pad(path(share), ((2, 2), (0, 0)), "edge")
             if np.all(peak_differences(commands) <= max_differences):
-                return commands[3:]
+                return commands[2:]  # The start once more, as braking has only just ended.
         ticks += 1 + ticks // 8

@@ -10,6 +10,7 @@ from pg_arm_deploy.loop.waypoint import Waypoint
 from pg_arm_deploy.loop.waypoint_columns import LABELS, VECTORS, Columns
 
 MAX_BYTES = 10_000_000
+DELIMITERS = ";\t,"  # The first that a line holds parts it; with none, spaces do.
 WITHOUT_HEADING = [*VECTORS["position"], *VECTORS["orientation"]]
 
 
@@ -31,7 +32,7 @@ def parsed_waypoints(
     lines: Iterable[str], source: str, joint_names: Sequence[str] = ()
 ) -> Iterator[Waypoint]:
     """Blank lines and comments are skipped, but a comment that names columns is a heading."""
-    heading, columns = list[str](), Columns(joint_names)
+    heading, columns, marks = list[str](), Columns(joint_names), DELIMITERS
     for number, line in enumerate(lines, 1):
         try:
             if line.strip() and not line.endswith("\n"):
@@ -39,10 +40,11 @@ def parsed_waypoints(
             # A # may also begin a spreadsheet's error, such as #DIV/0!, which must not be skipped.
             is_comment = bool(re.match(r"\s*#(?![A-Z/0]+[!?]|N/A)", line))
             text = line.lstrip("# \t") if is_comment else re.sub(r"\s#\s.*", "", line)
-            cells, delimiter = _cells(text)
+            cells, delimiter = _cells(text, marks)
             names = [columns.named(cell) for cell in cells]
             if columns.is_heading(names, is_first=not (heading or is_comment)):
-                heading = columns.checked_heading(names)
+                # The heading's delimiter comes first, as a note may hold another.
+                heading, marks = columns.checked_heading(names), delimiter.strip(" ") + DELIMITERS
             elif any(cells) and not is_comment:
                 yield columns.waypoint(_row(cells, heading, delimiter))
         except (ValueError, csv.Error) as error:
@@ -51,10 +53,10 @@ def parsed_waypoints(
             ) from None
 
 
-def _cells(text: str) -> tuple[list[str], str]:
+def _cells(text: str, marks: str) -> tuple[list[str], str]:
     text = text.replace(",\t", ", ").rstrip("\r\n")
     unquoted = re.sub(r'"[^"]*"', "", text)
-    delimiter = next((mark for mark in ";\t," if mark in unquoted), " ")
+    delimiter = next((mark for mark in marks if mark in unquoted), " ")
     row = next(csv.reader([text.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in row], delimiter
 
