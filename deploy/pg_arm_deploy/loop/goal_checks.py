@@ -130,7 +130,7 @@ def angles(controller: Controller, joints: Joints) -> ArrayLike:
     """In the order of the policy's joints."""
     names = controller.joint_names
     if isinstance(joints, str):
-        poses = {"home": controller.home, **controller.file.metadata.get("named_poses", {})}
+        poses = {**controller.file.metadata.get("named_poses", {}), "home": controller.home}
         name = (
             joints if joints in poses else {n.lower(): n for n in poses}.get(joints.lower(), joints)
         )

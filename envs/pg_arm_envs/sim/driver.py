@@ -1,52 +1,118 @@
 """A simulated arm behind the real-time loop's driver interface."""
 
+import threading
 import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.drivers.protocol import Reading
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import NO_DISTURBANCES, Simulator
 from pg_arm_envs.sim.bullet.servos import Physics
+from pg_arm_envs.sim.grasping.box import Box
+from pg_arm_envs.sim.grasping.bullet import BulletGrasping
+from pg_arm_envs.sim.grasping.fingers import STROKE_SECONDS, finger_ends
 from pg_arm_envs.sim.plant import Plant
+
+if TYPE_CHECKING:
+    from pg_arm_envs.sim.grasping.mujoco import MujocoGrasping
 
 
 class SimulatedDriver:
     """A headless arm, at rest at `start` or at home. Each target sent simulates one period.
 
+    If its description has a gripper, it has the method `gripper`, and begins with that open.
+
+    Args:
+        boxes: Loose ones, which the arm may push and grasp.
+        real_time: If false, the loop runs as fast as it can.
+
     Attributes:
         obstacles: Spheres in its way, rows of x, y, z and radius [m].
-        collided: Whether the arm has touched anything so far. Its readings then say so.
+        collided: Whether the arm has touched anything but a box. Its readings then say so.
     """
 
+    live_readings = True
+
     def __init__(
-        self, arm: Arm, simulator: Simulator = "pybullet", start: ArrayLike | None = None
+        self,
+        arm: Arm,
+        simulator: Simulator = "pybullet",
+        start: ArrayLike | None = None,
+        boxes: Sequence[Box] = (),
+        real_time: bool = True,
     ) -> None:
-        self.joint_names = arm.description.joint_names
+        self.joint_names, self.real_time = arm.description.joint_names, real_time
         self.obstacles: ArrayLike = ()
-        self.collided = False
-        self._rng = np.random.default_rng(0)
-        self._plant = Plant(arm, 1, Physics(30), NO_DISTURBANCES, simulator=simulator)
-        starts = np.array(arm.home if start is None else start, float, ndmin=2)
-        self._plant.place(slice(None), starts, self._rng)
+        self.collided, self._physics, self._stepping = False, Physics(30), threading.Lock()
+        self._position = self._target = np.array(arm.home if start is None else start, float)
+        self._finger_ends, self._opening, self._wanted_opening = finger_ends(arm), 1.0, 1.0
+        if arm.description.gripper:
+            self.gripper = self._move_gripper
+        if arm.description.gripper or boxes:
+            self._world: Plant | BulletGrasping | MujocoGrasping = _grasping(simulator)(
+                arm, self._with_fingers(), boxes
+            )
+        else:
+            self._rng = np.random.default_rng(0)
+            self._world = Plant(arm, 1, self._physics, NO_DISTURBANCES, simulator=simulator)
+            self._world.place(slice(None), self._position[None], self._rng)
+
+    @property
+    def boxes(self) -> list[Box]:
+        """Where they are now."""
+        with self._stepping:
+            return [] if isinstance(self._world, Plant) else self._world.boxes
 
     def start(self, hz: float) -> None:
-        self._plant.physics = Physics(hz)
-        self._plant.forget_contacts()
+        self._physics = Physics(hz)
+        if isinstance(self._world, Plant):
+            self._world.physics = self._physics
+            self._world.forget_contacts()
 
     def read(self) -> Reading:
         fault = "The simulated arm collided." if self.collided else None
-        return Reading(self._plant.reading[0].copy(), time.monotonic(), fault)
+        return Reading(self._position.copy(), time.monotonic(), fault)
 
     def show_obstacles(self, spheres: ArrayLike | None) -> None:
         if spheres is not None:
             self.obstacles = spheres
 
     def send(self, target: Array) -> None:
-        spheres = np.array(self.obstacles, float).reshape(1, -1, 4)
-        self.collided |= bool(self._plant.follow(target[None], spheres, self._rng)[0])
+        spheres, world = np.array(self.obstacles, float).reshape(-1, 4), self._world
+        if isinstance(world, Plant):
+            self.collided |= bool(world.follow(target[None], spheres[None], self._rng)[0])
+            self._position = world.reading[0]
+            return
+        hz, steps, last = self._physics.control_hz, self._physics.steps, self._with_fingers()
+        most = 1 / (STROKE_SECONDS * hz)
+        self._opening += float(np.clip(self._wanted_opening - self._opening, -most, most))
+        self._target = target
+        targets = np.linspace(last, self._with_fingers(), steps + 1)[1:]
+        with self._stepping:
+            self.collided |= world.follow(targets, 1 / (hz * steps), spheres)
+            self._position = world.position[: len(target)]
 
     def close(self) -> None:
-        self._plant.close()
+        self._world.close()
+
+    def _move_gripper(self, opening: float) -> None:
+        require(0 <= opening <= 1, "The gripper's opening", opening, "from 0 to 1")
+        self._wanted_opening = opening
+
+    def _with_fingers(self) -> Array:
+        closed, opened = self._finger_ends
+        return np.append(self._target, closed + self._opening * (opened - closed))
+
+
+def _grasping(simulator: Simulator) -> "type[BulletGrasping | MujocoGrasping]":
+    if simulator == "pybullet":
+        return BulletGrasping
+    from pg_arm_envs.sim.grasping.mujoco import MujocoGrasping  # It needs an extra.
+
+    return MujocoGrasping

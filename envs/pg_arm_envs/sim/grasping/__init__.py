@@ -1,0 +1,1 @@
+"""One arm whose fingers move, among loose boxes that it can grasp by contact."""
