@@ -81,6 +81,7 @@ def structural(op):
     yield from (op("MatMul", x, rng.normal(size=(3, 5, 2))), op("MatMul", column, flat))
     yield from (op("MatMul", x, column), op("MatMul", flat, op("Transpose", flat)))
     yield op("Gemm", flat, rng.normal(size=(2, 12)), [1.0, 2.0], transB=1, alpha=0.5, beta=2.0)
+    yield from (op("CumSum", flat, -1), op("CumSum", x, 1, exclusive=1, reverse=1))
     yield op("Gemm", flat, flat, transA=1)
     yield op("ConstantOfShape", op("Shape", column))
 
@@ -127,7 +128,7 @@ def test_an_index_out_of_range_reads_the_nearest_end():
 @pytest.mark.parametrize(
     ("case", "cause"),
     [
-        (lambda op, x: op("CumSum", x, 1), "lacks the operator 'CumSum'"),
+        (lambda op, x: op("Hardmax", x), "lacks the operator 'Hardmax'"),
         (lambda op, x: op("Neg", op("Cast", x, to=TensorProto.DOUBLE)), "graph in float64"),
         (lambda op, x: op("Reshape", x, op("ArgMax", x, axis=1, keepdims=0)), "depends on the in"),
     ],

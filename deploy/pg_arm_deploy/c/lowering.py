@@ -9,7 +9,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.c import operators
 from pg_arm_deploy.c.formulas import Formula, filled
-from pg_arm_deploy.c.operators import BINARY, UNARY, chained, number
+from pg_arm_deploy.c.operators import BINARY, UNARY, WHERE, chained, number
 from pg_arm_deploy.c.program import Program
 
 Value = Formula | Array
@@ -123,6 +123,17 @@ def _extreme_index(node: Node) -> Formula:
     return _kept(node, operators.index_of_greatest(node.program, terms, node.axis()), [node.axis()])
 
 
+def _cumulative_sum(node: Node) -> Formula:
+    terms, (given,) = node.formulas()[0], node.constants()
+    axis = given.item() % len(terms.shape)
+    counted = np.tri(terms.shape[axis], k=-node.attributes.get("exclusive", 0))
+    counted = counted.T if node.attributes.get("reverse") else counted
+    rows = terms.moved(lambda places: np.moveaxis(places, axis, -1)[..., None, :])
+    masked = node.program.combined(WHERE, as_formula(counted), rows, number(0))
+    sums = operators.reduced(node.program, "Add", masked, [len(terms.shape)])
+    return sums.moved(lambda places: np.moveaxis(places[..., 0], -1, axis))
+
+
 def _kept(node: Node, result: Formula, axes: list[int]) -> Formula:
     keeps = node.attributes.get("keepdims", 1)
     return result if keeps else result.moved(lambda places: places.squeeze(tuple(axes)))
@@ -161,11 +172,12 @@ LOWERINGS: dict[str, Callable[[Node], Formula]] = {
     **dict.fromkeys(BINARY, _binary),
     **dict.fromkeys(REDUCTIONS, _reduce),
     **dict.fromkeys(("ArgMax", "ArgMin"), _extreme_index),
-    "Where": lambda node: node.program.combined("either({0} != 0, {1}, {2})", *node.formulas()),
+    "Where": lambda node: node.program.combined(WHERE, *node.formulas()),
     "MatMul": lambda node: operators.matrix_product(node.program, *node.formulas()),
     "Concat": lambda node: operators.concatenated(node.program, node.formulas(), node.axis()),
     "Cast": _cast,
     "Clip": _clip,
+    "CumSum": _cumulative_sum,
     "Gemm": _gemm,
     "Gather": _gather,
     "GatherElements": _gather_elements,

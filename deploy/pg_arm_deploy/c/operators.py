@@ -27,6 +27,7 @@ BINARY = {
     "And": "(({0} != 0) & ({1} != 0))", "Or": "(({0} != 0) | ({1} != 0))",
     "Xor": "(({0} != 0) ^ ({1} != 0))",
 }  # fmt: skip
+WHERE = "either({0} != 0, {1}, {2})"
 STARTS = {"Add": 0.0, "Mul": 1.0, "Min": math.inf, "Max": -math.inf}
 
 
