@@ -1,6 +1,6 @@
 """Each hardware driver against its counterpart, at length. scripts/test-hardware sets them up.
 
-    scripts/isolated .venv/bin/python benchmarks/drivers.py FOLDER goals kills losses
+    scripts/isolated .venv/bin/python benchmarks/drivers.py FOLDER goals straight kills losses
 
 The policies are trained in FOLDER by the commands of the arms' pages, unless they are there.
 Everything runs at the drivers' default speed.
@@ -36,6 +36,16 @@ def goals(rig: Rig, flags: argparse.Namespace) -> str:
     return (
         f"{len(points)} reached in {json.loads(output)['seconds']:.0f} s, the worst to "
         f"{1e3 * worst:.2f} mm; {len(states[-1]['errors'])} reflexes or protocol errors"
+    )
+
+
+def straight(rig: Rig, flags: argparse.Namespace) -> str:
+    """From corner to corner of the goals' region."""
+    with rig.counterpart(strict=flags.strict) as arm, rig.run(rig.region, straight=True) as run:
+        report, states = run.report(), arm.states()
+    return (
+        f"{report['status']}, within {1e3 * rig.straying(states, *rig.region):.2f} mm of the line; "
+        f"{len(states[-1]['errors'])} reflexes or protocol errors"
     )
 
 
@@ -79,7 +89,7 @@ def losses(rig: Rig, flags: argparse.Namespace) -> str:
 
 
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (goals, kills, losses)}
+    trials = {trial.__name__: trial for trial in (goals, straight, kills, losses)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("trials", nargs="+", choices=trials)

@@ -21,7 +21,7 @@ def pytest_collection_modifyitems(items):
 def rig_named(tmp_path_factory):
     """With PG_ARM_RIGS set to a folder, the trained policies are kept there for the next time."""
     root = Path(os.environ.get("PG_ARM_RIGS") or tmp_path_factory.mktemp("rigs"))
-    return functools.cache(lambda name: RIGS[name](root / name).train("--steps", "200000"))
+    return functools.cache(lambda name: RIGS[name](root / name).train("--steps", "60000"))
 
 
 @pytest.fixture(params=RIGS)

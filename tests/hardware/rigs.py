@@ -11,6 +11,7 @@ from hardware.pages import Page
 from hardware.processes import Counterpart, Runtime
 
 TOOL_DOWN = (1, 0, 0, 0)
+ARRIVED = 0.001  # m
 
 
 class Rig:
@@ -63,21 +64,11 @@ class Rig:
         driver = ["--driver", self.name, "--driver-args", *self.args.split(), *args]
         return self.runtime("pg-arm-deploy", verb, self.policy, *driver, *flags)
 
-    def script(self, *lines):
-        """Python in the runtime's environment, with `controller` and the driver, `arm`, at hand."""
-        args = dict(word.split("=") for word in self.args.split())
-        opening = [
-            "import time",
-            "from pg_arm_deploy import Controller, Goal, Loop",
-            "from pg_arm_deploy.drivers.loading import opened",
-            f"controller = Controller({self.policy!r})",
-            f"with opened({self.name!r}, controller, {args!r}) as arm:",
-        ]
-        return self.runtime("python", "-c", "\n".join(opening + [f"  {line}" for line in lines]))
-
-    def run(self, points, *flags, args=()):
-        """Through `points`, with the tool down."""
-        np.savetxt(self.folder / "goals.csv", [[*point, *TOOL_DOWN] for point in points], "%g", ",")
+    def run(self, points, *flags, args=(), straight=False):
+        """Through `points`, with the tool down. From the first on, the moves may be straight."""
+        rows = [[*point, *TOOL_DOWN, straight and leg > 0] for leg, point in enumerate(points)]
+        heading = "x,y,z,qx,qy,qz,qw,straight"
+        np.savetxt(self.folder / "goals.csv", rows, "%g", ",", header=heading, comments="")
         return self.command("run", "--waypoints", "goals.csv", "--json", *flags, args=args)
 
     def points(self, count, seed=0):
@@ -85,6 +76,12 @@ class Rig:
 
     def tool_path(self, states):
         return self.arm.tool_position([state["position"] for state in states])
+
+    def straying(self, states, start, end):
+        """The tool's largest distance from a line, from when it first came to `start` [m]."""
+        path, line = self.tool_path(states) - start, np.subtract(end, start)
+        arrival = np.flatnonzero(np.linalg.norm(path, axis=1) < ARRIVED)[0]
+        return np.linalg.norm(np.cross(path[arrival:], line), axis=1).max() / np.linalg.norm(line)
 
     def miss(self, state, point):
         """From the counterpart's tool to `point` [m]."""

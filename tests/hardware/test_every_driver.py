@@ -42,25 +42,15 @@ def test_the_pages_checks_pass(rig):
 
 def test_the_pages_first_pick(rig):
     pick = rig.page.commands("pg-arm-deploy", "run")[0]
-    poses = np.genfromtxt(rig.folder / "pick.csv", delimiter=",", names=True)
-    points = np.column_stack([poses[axis] for axis in "xyz"])
-    names = list(poses.dtype.names[:7])
-    np.savetxt(rig.folder / "pick.csv", poses[names], "%g", ",", header=",".join(names))
+    above, part, _ = np.loadtxt(rig.folder / "pick.csv", delimiter=",", skiprows=1)[:, :3]
     with rig.counterpart() as arm, rig.runtime(*pick, "--json") as run:
         report = run.report()
-        last = arm.state_after(0.3)
-        assert (report["status"], report["at_rest"], last["errors"]) == ("reached", True, [])
-        assert rig.miss(last, points[-1]) < 0.002
-        assert min(rig.miss(state, points[1]) for state in arm.states()) < 0.002
-
-
-def test_the_gripper_opens_and_closes(rig):
-    lines = ["arm.start(100)", "for opening in (0, 1, 0): arm.gripper(opening); time.sleep(0.7)"]
-    with rig.counterpart() as arm, rig.script(*lines) as run:
-        run.finish()
-        openings = arm.series("gripper")
-    is_closed = openings < 0.3  # The Franka's fingers stop on a part.
-    assert is_closed[-1] and openings[is_closed.argmax() :].max() > 0.95
+        last, states = arm.state_after(0.3), arm.states()
+    assert (report["status"], report["at_rest"], last["errors"]) == ("reached", True, [])
+    assert rig.straying(states, above, part) < 0.002 and rig.miss(last, above) < 0.002
+    openings = [state["gripper"] for state in states if rig.miss(state, part) < 0.002]
+    assert openings[0] > 0.95
+    assert openings[-1] < 0.3 and last["gripper"] < 0.3  # The Franka's fingers stop on a part.
 
 
 def test_a_killed_counterpart_ends_the_run_with_the_cause(rig):

@@ -23,7 +23,8 @@ def test_the_arm_neither_jumps_at_a_start_nor_drops_at_an_end(rig):
         assert not any(arm.state_after(0)["torque"])
         with rig.run(rig.region[:1], "--speed", "1") as run:
             run.report()
-        assert np.abs(arm.series("target") - arm.series("position")).max() < 0.3
+        gaps = [np.subtract(state["target"], state["position"]) for state in arm.states()]
+        assert np.abs(gaps).max() < 0.3
         held = arm.state_after(0.3)
         assert all(held["torque"]) and rig.miss(held, rig.region[0]) < 0.002
 

@@ -60,7 +60,6 @@ class Physics(MujocoFrankaSim):
         return {
             "position": super().get_robot_state()["q"].tolist(),
             "gripper": hand.width / hand.max_width,
-            "is_grasped": hand.is_grasped,
             "errors": [f"reflex {number}" for number in np.flatnonzero(state["errors"])],
         }
 
