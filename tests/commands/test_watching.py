@@ -9,6 +9,7 @@ from pathlib import Path
 
 import imageio_ffmpeg
 import numpy as np
+import onnx
 import pytest
 from PIL import Image, ImageGrab
 
@@ -40,6 +41,11 @@ def display(monkeypatch):
         monkeypatch.setenv("DISPLAY", f":{server.stdout.readline().strip()}")
         yield
         server.terminate()
+
+
+def click_slider():
+    place = map(str, X_SLIDER_MIDDLE)
+    subprocess.run(["xdotool", "mousemove", *place, "sleep", "0.3", "click", "1"], check=True)
 
 
 def wait_for(process, condition):
@@ -78,6 +84,21 @@ def test_with_no_policy_it_trains_a_quick_one(cli, monkeypatch):
     assert Path("a.mp4").stat().st_size > 1000
 
 
+@pytest.mark.parametrize("words", ["play --video a.gif --seconds 0.1", "run --seconds 0.1"])
+def test_a_policy_for_a_task_of_ones_own_needs_that_task_named(trained, cli, words):
+    model = onnx.load(trained.policy)
+    for entry in model.metadata_props:
+        entry.value = entry.value.replace('"task": "reach"', '"task": "watched_task:Mine"')
+    onnx.save(model, "mine.onnx")
+    Path("watched_task.py").write_text(
+        "from pg_arm_envs.tasks.reach import Reach\nclass Mine(Reach): pass\n"
+    )
+    command, *flags = words.split()
+    status, _, errors = cli(command, "mine.onnx", *flags)
+    assert status == 1 and "--task" in errors
+    assert cli(command, "mine.onnx", *flags, "--task", "watched_task:Mine")[0] == 0
+
+
 def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display):
     script = (
         "import pg_arm.watching.sources as p; log = open('goals.txt', 'w');"
@@ -95,11 +116,8 @@ def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display
                 process,
                 lambda s: len(pixels_near(s, (13, 153, 76), 12)) > 200 and len(goal_pixels(s)) > 20,
             )
-            subprocess.run(
-                ["xdotool", "mousemove", *map(str, X_SLIDER_MIDDLE), "sleep", "0.3", "click", "1"],
-                check=True,
-            )
-            wait_for(process, lambda _: Path("goals.txt").read_text().endswith("\n"))
+            # A window that is short of processor time drops a click, so it is repeated.
+            wait_for(process, lambda _: click_slider() or Path("goals.txt").read_text().endswith("\n"))
             assert abs(float(Path("goals.txt").read_text().split()[0])) < 0.1
             subprocess.run(["xdotool", "mousemove", "500", "400", "key", "Escape"], check=True)
             output, errors = process.communicate(timeout=30)
