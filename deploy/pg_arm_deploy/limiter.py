@@ -114,7 +114,7 @@ class Limiter:
 
     def approach(self, displacement: Tensor, share: float) -> Tensor:
         """The longest step along `displacement` (batch, joints) from which the setpoint can stop
-        at its end, braking at this `share` of the acceleration limit. All joints arrive together."""
+        at its end, braking at this `share` of the acceleration limit. The joints keep in step."""
         xp = namespace(displacement)
         distance = xp.abs(displacement) + TINY
         longest = xp.minimum(braking_step(distance, share * self.max_change), self.max_step)

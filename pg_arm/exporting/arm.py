@@ -39,6 +39,7 @@ def export_arm(
         "control_hz": settings.sim.control_hz,
         "home": arm.home.tolist(),
         "tolerance": max(law.task.tolerance, finest_tolerance(arm, settings.sim.disturbances)),
+        "named_poses": arm.named_poses,
         "jerk_limit": law.limiter.jerk,
         "smoothing_ticks": law.limiter.window,
         "state_layout": named_leaves(law.state_widths()),

@@ -27,7 +27,6 @@ ESCAPE_SPEED = 0.06  # m/s, out of a margin
 SEARCH_TICKS = 8  # of GJK, after which a negative distance is taken to be real
 MIN_STEP_SCALE, CAUTION_RATE = 0.03, 0.35
 ALLOWANCE = 0.0005  # m of the margin that bounds on small errors may use up
-ROUNDING = 2e-7  # m
 
 
 class GuardState(NamedTuple):
@@ -56,6 +55,14 @@ class Margins(NamedTuple):
 
     command: Tensor
     unseen: Tensor
+
+
+class Surroundings(NamedTuple):
+    """All that the guard knows at one tick."""
+
+    near: Clearances
+    margins: Margins
+    state: GuardState
 
 
 @dataclass(frozen=True)
@@ -101,13 +108,13 @@ class Guard:
         command = xp.clip(along[:, :, 0] + 0.5 * curvature, 0.0, None)
         return Margins(command, xp.clip(0.5 * (spread[:, :, 0] - along[:, :, 1]), 0.0, None))
 
-    def closing_allowed(self, wanted: Tensor, near: Clearances, margins: Margins) -> Tensor:
+    def _closing_allowed(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """The velocity damper: −Δd ≤ ξ (d − d_min), (batch, pairs, 1) [m].
 
         d_min grows with the `wanted` step. Unseen sag halts an approach, but pushes nothing away,
         as that motion would hide the sag for longer.
         """
-        xp = namespace(wanted)
+        xp, (near, margins, _) = namespace(wanted), around
         speed = length(wanted / self.units) * (SPEED_MARGIN_SECONDS * self.control_hz)
         slope = xp.linalg.vector_norm(near.jacobian * self.units, axis=2)
         room = near.distance - margins.command - STANDOFF
@@ -115,14 +122,14 @@ class Guard:
         room = xp.minimum(moving, xp.clip(room - margins.unseen, 0.0, None))
         return xp.clip(room * self.gain, -ESCAPE_SPEED / self.control_hz, None)[:, :, None]
 
-    def step_scale(self, state: GuardState) -> Tensor:
+    def _step_scale(self, state: GuardState) -> Tensor:
         """Shorter steps after a veto; and inside a margin, the way out takes their place."""
         return namespace(state.waited).where(state.waited > 0, MIN_STEP_SCALE, 1 - state.caution)
 
-    def projected(self, wanted: Tensor, near: Clearances, margins: Margins) -> Tensor:
+    def projected(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted` (batch, joints), bent to slide along whatever it would approach too fast."""
-        xp, step = namespace(wanted), wanted[:, :, None]
-        allowed = self.closing_allowed(wanted, near, margins)
+        xp, near, wanted = namespace(wanted), around.near, wanted * self._step_scale(around.state)
+        step, allowed = wanted[:, :, None], self._closing_allowed(wanted, around)
         steepness = xp.sum(near.jacobian * near.jacobian, axis=2, keepdims=True) + 1e-4
         pushes = xp.matrix_transpose(near.jacobian / steepness)
         for _ in range(2):
@@ -131,30 +138,24 @@ class Guard:
             step = step + pushes @ (excess * share)
         return step[:, :, 0]
 
-    def slowed(self, wanted: Tensor, near: Clearances, margins: Margins) -> Tensor:
-        """The share (batch, 1) of `wanted` that approaches nothing too fast."""
-        xp = namespace(wanted)
+    def slowed(self, wanted: Tensor, around: Surroundings) -> Tensor:
+        """`wanted`, shortened as a whole until it approaches nothing too fast."""
+        xp, near, wanted = namespace(wanted), around.near, wanted * self._step_scale(around.state)
         # What a straight move passes at a steady distance is no reason to keep further off.
-        allowed = xp.clip(self.closing_allowed(0 * wanted, near, margins), 0.0, None) + 1e-6
+        allowed = xp.clip(self._closing_allowed(0 * wanted, around), 0.0, None) + 1e-6
         closing = xp.maximum(-(near.jacobian @ wanted[:, :, None]), allowed)
-        return xp.min(allowed / closing, axis=1)
+        return wanted * xp.min(allowed / closing, axis=1)
 
     def can_brake(
-        self,
-        setpoint: Tensor,
-        offset: Tensor,
-        step: Tensor,
-        near: Clearances,
-        margins: Margins,
-        state: GuardState,
+        self, setpoint: Tensor, offset: Tensor, step: Tensor, around: Surroundings
     ) -> Tensor:
         """Whether `step`, and braking after it, cross no separating plane, (batch, 1).
 
-        That must hold for the estimate, `setpoint` + `offset`, and for the command. An arm that is
-        inside a margin may go no deeper.
+        That must hold for the estimate, `setpoint` + `offset`, for the command, and for an arm that
+        sags or overshoots. An arm that is inside these margins may go no deeper.
         """
         xp, model, share = namespace(step), self.model, self.limiter.share_within(step)
-        later_steps = xp.floor(1 / share)
+        (near, margins, state), later_steps = around, xp.floor(1 / share)
         unhindered = step * ((later_steps + 1) * (1 - later_steps * share / 2))
         travel = self.limiter.within_range(setpoint + unhindered) - setpoint
         # A joint that its limit stops early takes the arm off the straight line; and on the way,
@@ -170,10 +171,8 @@ class Guard:
         searching = (state.waited > 0) & (state.waited <= SEARCH_TICKS)
         floor = xp.where(searching, xp.clip(floor, -STANDOFF, None), floor)
         # Counted, not reduced by min, so that a NaN is a veto.
-        return (
-            xp.sum(as_float(least >= floor - ROUNDING), axis=1, keepdims=True)
-            > len(model.moves) - 0.5
-        )
+        cleared = xp.sum(as_float(least >= floor), axis=1, keepdims=True)
+        return cleared > len(model.moves) - 0.5
 
     def after(self, state: GuardState, cleared: Tensor) -> GuardState:
         vetoed = 1 - as_float(cleared)

@@ -43,7 +43,11 @@ class ActionMap:
             return action * limiter.max_step
         if self.mode == "scaled":
             return action * full_step + feedforward
-        return limiter.approach(self._subgoal(action, way), BRAKING_SHARE) + feedforward
+        return self.towards(self._subgoal(action, way)) + feedforward
+
+    def towards(self, displacement: Tensor) -> Tensor:
+        """The step of the quickest straight move in joint space that ends at rest there."""
+        return self.limiter.approach(displacement, BRAKING_SHARE)
 
     def _subgoal(self, action: Tensor, way: Tensor) -> Tensor:
         """g w + |w| d, where g is the action's share along the way w, and d the rest of it."""

@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pg_arm_deploy.base.arrays import Tensor, as_float, namespace
+from pg_arm_deploy.base.arrays import Tensor, as_float, between, namespace
 from pg_arm_envs.collision.clearance import ClearanceModel
+from pg_arm_envs.control.request import Request
 from pg_arm_envs.control.stall import StallDetector, StallState
 from pg_arm_envs.ik.multi_start import ROUND, IkProblem, IkState, MultiStartIk
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.tasks.protocol import Goal, Task
+from pg_arm_envs.tasks.protocol import Task
 
 NEW_REQUEST = 0.002  # of any input, in its own unit; a camera's noise is less
 JUMP = 0.06  # reaches in a tick; the solution follows a goal that moves less
@@ -41,21 +42,11 @@ class GuidanceState(NamedTuple):
     ik: IkState
 
 
-class Request(NamedTuple):
-    """What is asked at this tick, a row an arm.
+class Verdict(NamedTuple):
+    """Whether the goal is given up, and whether that is for want of a solution, each (batch, 1)."""
 
-    Attributes:
-        inputs: All of them but the reading, side by side.
-        joints: Joint angles to go to, in the rows that `to_joints` (batch, 1) marks.
-        straight: Marks the rows that move on a line, (batch, 1).
-    """
-
-    inputs: Tensor
-    goal: Goal
-    obstacles: Tensor
-    joints: Tensor
-    to_joints: Tensor
-    straight: Tensor
+    blocked: Tensor
+    unsolved: Tensor
 
 
 @dataclass(frozen=True)
@@ -97,7 +88,9 @@ class Guidance:
         drift = xp.where(restart, 0.0, xp.maximum(moved, state.drift / 2))
         problem = IkProblem(position, request.goal, request.obstacles, drift, pinned)
         solution = ik.restarted(state.ik, restart, problem, error)
-        given = xp.where(request.to_joints, request.joints, position)
+        given = xp.where(
+            request.to_joints, between(request.joints, ik.solver.lower, ik.solver.upper), position
+        )
         solution = solution._replace(target=xp.where(pinned, given, solution.target))
 
         way = length((solution.target - position) / ik.solver.units)
@@ -123,10 +116,10 @@ class Guidance:
         known = (features, drift, request.inputs, counted, stalls, unsolved, stall, solution)
         return GuidanceState(*known), is_new
 
-    def verdict(self, state: GuidanceState, straight: Tensor) -> tuple[Tensor, Tensor]:
-        """Whether the goal has no free solution, and whether the arm has stalled too often."""
+    def verdict(self, state: GuidanceState, straight: Tensor) -> Verdict:
         stuck = state.stalls > namespace(straight).where(straight, 0.5, MAX_STALLS - 0.5)
-        return (state.unsolved > self.search_ticks) & ~straight, stuck
+        unsolved = (state.unsolved > self.search_ticks) & ~straight
+        return Verdict(unsolved | stuck, unsolved)
 
 
 def _change(values: Tensor, last: Tensor) -> Tensor:

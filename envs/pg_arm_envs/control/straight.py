@@ -7,6 +7,7 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, as_float, float32, namespace
 from pg_arm_deploy.limiter import TINY, Limiter, Motion, braking_step
+from pg_arm_envs.collision.guard import Guard, Surroundings
 from pg_arm_envs.kinematics.dls import pseudoinverse
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.tasks.protocol import ArmState, Task, TaskOutput
@@ -35,10 +36,16 @@ class LineState(NamedTuple):
     blending: Tensor
 
 
+class LineStep(NamedTuple):
+    step: Tensor
+    state: LineState
+
+
 @dataclass(frozen=True)
 class StraightLine:
     task: Task
     limiter: Limiter
+    guard: Guard | None
     units: Tensor
     damping: Tensor = field(default_factory=lambda: float32(DAMPING**2 * np.eye(3)))
 
@@ -50,8 +57,9 @@ class StraightLine:
         aim: TaskOutput,
         motion: Motion,
         tool_speed: Tensor,
-    ) -> tuple[Tensor, Tensor, LineState]:
-        """Δq = J⁺ e₀ Δs + k J⁺ (e − s e₀), as these two terms, each (batch, joints).
+        around: Surroundings,
+    ) -> LineStep:
+        """Δq = J⁺ e₀ Δs + k J⁺ (e − s e₀). The guard shortens the first term, and bends nothing.
 
         On the line, with an even turn, the task's `error` e is a share s of the first one, e₀.
 
@@ -86,7 +94,8 @@ class StraightLine:
         sideways = limiter.share_within(motion.step - xp.clip(last, 0.0, None) * tangent) < 1
         correction = limiter.approach(back * min(CORRECTION_RATE / self.task.control_hz, 1), 0.3)
         along = tangent * xp.where(left < 0, -advance, advance)
-        return along, correction, LineState(whole, as_float(blending & sideways))
+        along = self.guard.slowed(along, around) if self.guard else along
+        return LineStep(along + correction, LineState(whole, as_float(blending & sideways)))
 
     def _advance_for_curvature(
         self, now: ArmState, aim: TaskOutput, whole: Tensor, tangent: Tensor

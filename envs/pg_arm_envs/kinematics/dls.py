@@ -35,10 +35,3 @@ def joint_limit_weights(normalised_position: Tensor, direction: Tensor, zone: fl
         normalised_position: −1 at the lower limit and 1 at the upper one, (batch, joints).
     """
     return to_unit_range((1 - sign(direction) * normalised_position) * (1 / zone))
-
-
-def least_squares_step(
-    vectors: Vectors, blocks: list[tuple[Tensor, Tensor]], damping: Tensor
-) -> Tensor:
-    ((jacobian, error),) = blocks
-    return (pseudoinverse(vectors, jacobian, damping) @ error)[:, :, 0]

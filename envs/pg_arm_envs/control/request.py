@@ -1,0 +1,40 @@
+"""The exported file's inputs, sorted into the goal, the scene and how to move."""
+
+from typing import NamedTuple
+
+from pg_arm_deploy.base.arrays import Tensor, namespace
+from pg_arm_envs.collision.proximity import obstacles_in_order
+from pg_arm_envs.tasks.protocol import Goal, Task
+
+Inputs = dict[str, Tensor]  # the exported file's, by name, but for the reading and the state
+
+
+class Request(NamedTuple):
+    """What is asked at this tick, a row an arm.
+
+    Attributes:
+        inputs: All that follows, side by side, so that a change is easily seen.
+        obstacles: Spheres, (batch, count, 4); or (batch, 0).
+        joints: Joint angles to go to, in the rows that `to_joints` (batch, 1) marks.
+        straight: Marks the rows that move on a line, (batch, 1).
+    """
+
+    inputs: Tensor
+    goal: Goal
+    obstacles: Tensor
+    joints: Tensor
+    to_joints: Tensor
+    straight: Tensor
+
+    @classmethod
+    def of(cls, task: Task, goal: Goal, inputs: Inputs, reading: Tensor) -> "Request":
+        """Optional inputs may be left out, or have one row for the whole batch."""
+        xp, none = namespace(reading), 0 * reading
+        to_joints, straight = (inputs.get(n, 0) + none[:, :1] for n in ("to_joints", "straight"))
+        joints, obstacles = inputs.get("goal_joints", 0) + none, none[:, :0]
+        parts = [task.features(goal) * task.reach, joints, to_joints, straight]
+        if "obstacles" in inputs:
+            obstacles = obstacles_in_order(inputs["obstacles"])
+            parts.append(xp.reshape(obstacles, (-1, 4 * int(obstacles.shape[1]))))
+        on_line = (straight > 0) & (to_joints <= 0)
+        return cls(xp.concat(parts, axis=1), goal, obstacles, joints, to_joints > 0, on_line)
