@@ -35,9 +35,7 @@ def desk():
 def trained(tmp_path_factory):
     """A run on the desk arm that has learned to reach. Tests that change it use `run_copy`."""
     out = tmp_path_factory.mktemp("trained") / "run"
-    return pg_arm.train(
-        pg_arm.TrainSettings(robot="desk4", steps=160_000, out=str(out)), quiet=True
-    )
+    return pg_arm.train(pg_arm.TrainSettings(robot="desk4", steps=60_000, out=str(out)), quiet=True)
 
 
 @pytest.fixture(scope="session")
@@ -47,7 +45,7 @@ def trained_for(tmp_path_factory):
     @functools.cache
     def policy(task):
         out = str(tmp_path_factory.mktemp(task) / "run")
-        settings = pg_arm.TrainSettings(robot="desk4", task=task, steps=60_000, out=out, workers=1)
+        settings = pg_arm.TrainSettings(robot="desk4", task=task, steps=25_000, out=out, workers=1)
         return pg_arm.train(settings, quiet=True).policy
 
     return policy

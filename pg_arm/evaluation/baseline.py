@@ -9,6 +9,7 @@ from pg_arm_deploy.signals import Signals
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.control.state import LawState
 
+SEEN = ("way", "way_out", "stalling")
 REPULSION, STALLED_REPULSION = 0.5, 1.0  # the best of the gains tried on the UR5e's poses
 
 
@@ -18,26 +19,25 @@ class HandWritten:
 
     def __init__(self, law: ControlLaw) -> None:
         self._law, self._parts = law, law.observation_parts()
-        self.control_hz, self.state = round(law.task.control_hz), list[LawState]()
+        self.control_hz = round(law.task.control_hz)
+        self.state: LawState | None = None
 
     def action(self, observation: Array) -> Array:
-        way, way_out, stalling = (
-            observation[:, self._parts[n]] for n in ("way", "way_out", "stalling")
-        )
-        sideways = way_out - way * np.sum(way * way_out, 1)[:, None] / (
-            np.sum(way**2, 1)[:, None] + 1e-9
-        )
+        way, way_out, stalling = (observation[:, self._parts[name]] for name in SEEN)
+        along = np.sum(way * way_out, axis=1) / (np.sum(way * way, axis=1) + 1e-9)
+        sideways = way_out - along[:, None] * way
         return np.asarray(way / 2 + (REPULSION + STALLED_REPULSION * stalling) * sideways)
 
     @property
     def signals(self) -> Signals:
-        return Signals(*(column[:, 0] for column in self.state[0].signals))
+        assert self.state
+        return Signals(*(column[:, 0] for column in self.state.signals))
 
     def reset(self) -> None:
-        self.state = []
+        self.state = None
 
     def step(self, joint_position: Any, *_: Any, **inputs: Any) -> Array:
         reading = float32(joint_position)
-        (state,) = self.state or [self._law.initial_state(len(reading))]
-        self.state = [self._law.tick(self.action, reading, inputs, state)]
-        return np.asarray(self.state[0].motion.command)
+        state = self.state or self._law.initial_state(len(reading))
+        self.state = self._law.tick(self.action, reading, inputs, state)
+        return np.asarray(self.state.motion.command)

@@ -17,11 +17,11 @@ MOST_DOTS = 5000
 SWEPT = {"delay_ms": "Delay [ms]", "noise": "Encoder noise [rad]", "payload": "Added payload [kg]"}
 
 
-def workspace(verdicts: EpisodeResults) -> str:
+def workspace(results: EpisodeResults) -> str:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     above, aside = figure.subplots(1, 2)
     for number, kind in sorted(enumerate(KINDS), key=lambda entry: entry[1] != "success"):
-        x, y, z = verdicts.goal[verdicts.kind == kind][:MOST_DOTS].T
+        x, y, z = results.goal[results.kind == kind][:MOST_DOTS].T
         colour, size, marker = ("0.75", 8, "o") if kind == "success" else (f"C{number}", 40, "X")
         if len(x):
             above.scatter(x, y, size, colour, marker=marker, label=kind)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm.evaluation.evaluator import Evaluator, Rollout
-from pg_arm_deploy.base.arrays import Array
+from pg_arm.evaluation.motion import MotionQuality
+from pg_arm_deploy.base.arrays import Array, map_leaves
 from pg_arm_deploy.limiter import Limits
 from pg_arm_deploy.signals import ANGLE_TOLERANCE, NEAR_GUARD
 from pg_arm_envs.collision.guard import SEARCH_TICKS
@@ -33,7 +34,6 @@ class EpisodeResults(NamedTuple):
     Attributes:
         kind: A name from KINDS.
         error: The largest in the last second [m]; likewise `angle` [rad].
-        settled: When the tool last came within the tolerance [s].
         vetoes: The share of the ticks at which the guard braked, once it had found its planes.
         goal: Where the goal began, (episodes, 3) [m].
     """
@@ -42,47 +42,56 @@ class EpisodeResults(NamedTuple):
     broke_limits: Array
     error: Array
     angle: Array
-    settled: Array
     vetoes: Array
     goal: Array
+    motion: MotionQuality
 
     @classmethod
     def joined(cls, batches: list["EpisodeResults"], count: int) -> "EpisodeResults":
-        return cls(*(np.concatenate(column)[:count] for column in zip(*batches, strict=True)))
+        return map_leaves(lambda *column: np.concatenate(column)[:count], *batches)
 
 
-def judged(record: Rollout, evaluator: Evaluator) -> EpisodeResults:
+def episode_results(rollout: Rollout, evaluator: Evaluator) -> EpisodeResults:
     hz, limits = evaluator.controller.control_hz, evaluator.controller.limits
-    broke = breaks_limits(record.reading[0], record.command, limits, hz)
-    miss = np.maximum(record.error / evaluator.tolerance, record.angle / ANGLE_TOLERANCE)
-    still = np.ptp(record.command[-hz:], axis=0).max(axis=1) <= MAX_TREMOR
-    room = np.minimum(record.command[-1] - limits.lower, limits.upper - record.command[-1])
+    broke = breaks_limits(
+        rollout.reading[0], rollout.command, limits, hz, evaluator.controller.jerk_limit
+    )
+    miss = np.maximum(rollout.error / evaluator.tolerance, rollout.angle / ANGLE_TOLERANCE)
+    still = np.ptp(rollout.command[-hz:], axis=0).max(axis=1) <= MAX_TREMOR
+    room = np.minimum(rollout.command[-1] - limits.lower, limits.upper - rollout.command[-1])
     signs = [
-        record.collided.any(axis=0),
+        rollout.collided.any(axis=0),
         broke,
         (miss[-hz:].max(axis=0) <= 1) & (still | evaluator.task.moving),
         (miss[-1] < STILL_CLOSING * miss[-hz]) & (miss[-hz] > 1),
-        record.gap[-hz:].min(axis=0) < NEAR_GUARD,
+        rollout.gap[-hz:].min(axis=0) < NEAR_GUARD,
         np.any(room < AT_LIMIT * (limits.upper - limits.lower), axis=1),
         miss[-hz:].max(axis=0) < NEAR_MISS,
     ]
-    last_outside = ((miss > 1) * np.arange(1, len(miss) + 1)[:, None]).max(axis=0)
     return EpisodeResults(
         kind=np.select(signs, KINDS[:-1], KINDS[-1]),
         broke_limits=broke,
-        error=record.error[-hz:].max(axis=0),
-        angle=record.angle[-hz:].max(axis=0),
-        settled=(last_outside + 1) / hz,
-        vetoes=record.vetoed[SEARCH_TICKS:].mean(axis=0),
-        goal=evaluator.task.goal_at(record.cases, np.zeros(1))["goal_position"],
+        error=rollout.error[-hz:].max(axis=0),
+        angle=rollout.angle[-hz:].max(axis=0),
+        motion=MotionQuality.of(rollout, evaluator),
+        vetoes=rollout.vetoed[SEARCH_TICKS:].mean(axis=0),
+        goal=evaluator.task.goal_at(rollout.cases, np.zeros(1))["goal_position"],
     )
 
 
-def breaks_limits(starts: Array, commands: Array, limits: Limits, control_hz: float) -> Array:
+def breaks_limits(
+    starts: Array,
+    commands: Array,
+    limits: Limits,
+    control_hz: float,
+    jerk_limit: Array | None = None,
+) -> Array:
     """Which arms' `commands` (ticks, arms, joints), from rest at `starts`, break a limit."""
-    path = np.concatenate([[starts, starts], commands], dtype=float)
-    speed = np.abs(np.diff(path[1:], axis=0)) * control_hz
-    acceleration = np.abs(np.diff(path, 2, axis=0)) * control_hz**2
+    path = np.concatenate([[starts, starts, starts], commands], dtype=float)
+    speed = np.abs(np.diff(path[2:], axis=0)) * control_hz
+    acceleration = np.abs(np.diff(path[1:], 2, axis=0)) * control_hz**2
     in_range = (limits.lower <= commands) & (commands <= limits.upper)
     kept = in_range & (speed <= limits.velocity) & (acceleration <= limits.acceleration)
+    if jerk_limit is not None:
+        kept &= np.abs(np.diff(path, 3, axis=0)) * control_hz**3 <= jerk_limit
     return np.asarray(~kept.all(axis=(0, 2)))

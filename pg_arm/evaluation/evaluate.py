@@ -5,7 +5,7 @@ from typing import Any
 
 from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.gym import GymScore, score_gym_policy
-from pg_arm.evaluation.score import Score, examined
+from pg_arm.evaluation.score import Score, evaluated
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm.runs.stored_arm import arm_of
 from pg_arm_assets.robot_settings import RobotSettings
@@ -48,9 +48,9 @@ def evaluate(
         return score_gym_policy(file, episodes, asked.seed)
     page = require_writable(report, ".html") if report else None
     evaluator = Evaluator.of(Controller(file), arm_of(file, robot), asked, workers, task)
-    verdicts = examined(evaluator)
+    results = evaluated(evaluator)
     if page:
         from pg_arm.evaluation.report import write_report  # Only this needs matplotlib.
 
-        write_report(page, str(policy), evaluator, verdicts)
-    return Score.of(verdicts, evaluator.tolerance)
+        write_report(page, str(policy), evaluator, results)
+    return Score.of(results, evaluator.tolerance)

@@ -86,7 +86,7 @@ class Evaluator:
         )
         return ControlLaw.of(self.arm, type(self.task), settings)
 
-    def records(
+    def rollouts(
         self, steering: ControllerLike | None = None, only: int | None = None
     ) -> Iterator[Rollout]:
         """Each batch, or `only` one; by default under the file. The last may hold spares."""

@@ -17,7 +17,7 @@ from pg_arm.evaluation import charts
 from pg_arm.evaluation.baseline import HandWritten
 from pg_arm.evaluation.episodes import KINDS, EpisodeResults
 from pg_arm.evaluation.evaluator import Evaluator, Rollout
-from pg_arm.evaluation.score import Score, examined
+from pg_arm.evaluation.score import Score, evaluated
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.files import write_file
 from pg_arm_deploy.controller import Controller
@@ -32,16 +32,16 @@ LISTED_FAILURES = 20  # of each kind
 TIMED_EPISODES = 10
 
 
-def write_report(path: Path, policy: str, evaluator: Evaluator, verdicts: EpisodeResults) -> None:
+def write_report(path: Path, policy: str, evaluator: Evaluator, results: EpisodeResults) -> None:
     """`policy` is the name by which the replay commands call the file."""
     controller, trial, about = (
         evaluator.controller,
         evaluator.trial,
         evaluator.controller.file.metadata,
     )
-    baseline = examined(evaluator, HandWritten(evaluator.law()))
-    score, rival = (Score.of(each, evaluator.tolerance) for each in (verdicts, baseline))
-    (record,) = evaluator.records(only=0)
+    baseline = evaluated(evaluator, HandWritten(evaluator.law()))
+    score, rival = (Score.of(each, evaluator.tolerance) for each in (results, baseline))
+    (record,) = evaluator.rollouts(only=0)
     sweeps = _sweeps(evaluator)
     facts = {
         "File": f"{controller.file.path.name}, SHA-256 {controller.file.digest[:16]}…",
@@ -61,8 +61,8 @@ def write_report(path: Path, policy: str, evaluator: Evaluator, verdicts: Episod
         headline=escape(score.in_words().partition("\n")[0]),
         facts=_table([], facts.items()),
         scores=_table(["", "this policy", "a hand-written actor"], _compared(score, rival)),
-        workspace=charts.workspace(verdicts),
-        failures=_failures(policy, evaluator, verdicts),
+        workspace=charts.workspace(results),
+        failures=_failures(policy, evaluator, results),
         motion=charts.motion(record, controller.limits, controller.control_hz, evaluator.tolerance),
         sweeps=charts.sweeps(sweeps),
         swept_episodes=min(SWEPT_EPISODES, trial.episodes),
@@ -86,7 +86,7 @@ def _sweeps(evaluator: Evaluator) -> dict[str, dict[float, Score]]:
     @functools.cache
     def scored(trial: EvalSettings) -> Score:
         swept = dataclasses.replace(evaluator, trial=trial)
-        return Score.of(examined(swept), swept.tolerance)
+        return Score.of(evaluated(swept), swept.tolerance)
 
     episodes = min(SWEPT_EPISODES, evaluator.trial.episodes)
     base: dict[str, Any] = vars(evaluator.trial) | {"episodes": episodes, "as_trained": False}
@@ -99,12 +99,16 @@ def _sweeps(evaluator: Evaluator) -> dict[str, dict[float, Score]]:
 
 
 def _compared(*scores: Score) -> list[list[str]]:
-    rows = {
+    rows: dict[str, Iterable[str]] = {
         "Success (95% interval)": map(_success, scores),
         "Collided": (f"{s.collided:.1%}" for s in scores),
         "Broke a limit": (f"{s.broke_limits:.1%}" for s in scores),
         "Final error [mm]": (percentiles_in_words(s.error_mm) for s in scores),
-        "Settling time [s]": (percentiles_in_words(s.settling_seconds) for s in scores),
+        **{
+            name[0].upper() + name[1:]: [s.motion_in_words()[name] for s in scores]
+            for name, words in scores[0].motion_in_words().items()
+            if words
+        },
         "Episodes in which the guard braked": (f"{s.guard_episodes:.1%}" for s in scores),
     }
     return [[name, *cells] for name, cells in rows.items()]
@@ -114,14 +118,14 @@ def _success(score: Score) -> str:
     return "{:.1%} ({:.1%} to {:.1%})".format(score.success, *score.success_interval)
 
 
-def _failures(policy: str, evaluator: Evaluator, verdicts: EpisodeResults) -> str:
+def _failures(policy: str, evaluator: Evaluator, results: EpisodeResults) -> str:
     sections = []
-    for kind in (kind for kind in KINDS if kind != "success" and kind in verdicts.kind):
-        episodes, flags = np.flatnonzero(verdicts.kind == kind), evaluator.trial.flags()
+    for kind in (kind for kind in KINDS if kind != "success" and kind in results.kind):
+        episodes, flags = np.flatnonzero(results.kind == kind), evaluator.trial.flags()
         rows = [
             (
                 str(episode),
-                f"{1e3 * verdicts.error[episode]:.1f}",
+                f"{1e3 * results.error[episode]:.1f}",
                 f"pg-arm play {_word(policy)} --episode {episode} {flags}".strip(),
             )
             for episode in episodes[:LISTED_FAILURES]

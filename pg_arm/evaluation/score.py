@@ -1,10 +1,10 @@
-"""A trial's verdicts, summed up."""
+"""The episodes' results, summed up."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from pg_arm.evaluation.episodes import KINDS, EpisodeResults, judged
+from pg_arm.evaluation.episodes import KINDS, EpisodeResults, episode_results
 from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.intervals import wilson_interval
 from pg_arm_deploy.base.arrays import Array
@@ -24,6 +24,8 @@ class Score:
         guard_episodes: In which the guard braked at least once; `guard_ticks` is of all ticks.
         error_mm: The largest error in an episode's last second; likewise `angle_degrees`.
         settling_seconds: When the tool last came within the tolerance, in successful episodes.
+        classical_seconds: The same for inverse kinematics and Ruckig, where that finds a solution.
+        joint_path: As in `MotionQuality`, in successful episodes; likewise the fields after it.
     """
 
     episodes: int
@@ -38,24 +40,34 @@ class Score:
     error_mm: dict[str, float]
     angle_degrees: dict[str, float]
     settling_seconds: dict[str, float]
+    classical_seconds: dict[str, float]
+    joint_path: dict[str, float]
+    overshoot_mm: dict[str, float]
+    turn_degrees: dict[str, float]
+    jerk: dict[str, float]
 
     @classmethod
-    def of(cls, verdicts: EpisodeResults, tolerance: float) -> "Score":
-        won = verdicts.kind == "success"
-        counts = {kind: int(np.sum(verdicts.kind == kind)) for kind in KINDS if kind != "success"}
+    def of(cls, results: EpisodeResults, tolerance: float) -> "Score":
+        won, motion = results.kind == "success", results.motion
+        counts = {kind: int(np.sum(results.kind == kind)) for kind in KINDS if kind != "success"}
         return cls(
             episodes=len(won),
             tolerance_mm=1e3 * tolerance,
             success=float(won.mean()),
             success_interval=wilson_interval(int(won.sum()), len(won)),
             collided=counts["collision"] / len(won),
-            broke_limits=float(verdicts.broke_limits.mean()),
+            broke_limits=float(results.broke_limits.mean()),
             failures={kind: count for kind, count in counts.items() if count},
-            guard_episodes=float(np.mean(verdicts.vetoes > 0)),
-            guard_ticks=float(verdicts.vetoes.mean()),
-            error_mm=_percentiles(1e3 * verdicts.error),
-            angle_degrees=_percentiles(np.degrees(verdicts.angle)) if verdicts.angle.any() else {},
-            settling_seconds=_percentiles(verdicts.settled[won]),
+            guard_episodes=float(np.mean(results.vetoes > 0)),
+            guard_ticks=float(results.vetoes.mean()),
+            error_mm=_percentiles(1e3 * results.error),
+            angle_degrees=_percentiles(np.degrees(results.angle)) if results.angle.any() else {},
+            settling_seconds=_percentiles(motion.settled[won]),
+            classical_seconds=_percentiles(motion.classical[won & ~np.isnan(motion.classical)]),
+            joint_path=_percentiles(motion.joint_path[won]),
+            overshoot_mm=_percentiles(1e3 * motion.overshoot[won]),
+            turn_degrees=_percentiles(np.degrees(motion.turn[won])),
+            jerk=_percentiles(motion.jerk[won]),
         )
 
     def shortfalls(
@@ -71,6 +83,17 @@ class Score:
         }
         return [words for words, missed in misses.items() if missed]
 
+    def motion_in_words(self) -> dict[str, str]:
+        figures = {
+            "settling time [s]": self.settling_seconds,
+            "IK and Ruckig [s]": self.classical_seconds,
+            "joint path [rad]": self.joint_path,
+            "overshoot [mm]": self.overshoot_mm,
+            "stray turn [°]": self.turn_degrees,
+            "peak jerk [rad/s³]": self.jerk,
+        }
+        return {name: percentiles_in_words(each) if each else "" for name, each in figures.items()}
+
     def in_words(self) -> str:
         low, high = self.success_interval
         failures = ", ".join(f"{kind} {count}" for kind, count in self.failures.items())
@@ -81,7 +104,7 @@ class Score:
             f"(95% interval {low:.1%} to {high:.1%})",
             f"  final error [mm]   {percentiles_in_words(self.error_mm)}",
             *[f"  final angle [°]    {angles}"] * bool(self.angle_degrees),
-            f"  settling time [s]  {percentiles_in_words(self.settling_seconds)}",
+            *(f"  {name:19}{words}" for name, words in self.motion_in_words().items() if words),
             f"  failures           {failures or 'none'}",
             f"  the guard braked   in {self.guard_episodes:.1%} of the episodes, "
             f"at {self.guard_ticks:.1%} of the ticks",
@@ -89,8 +112,8 @@ class Score:
         ])  # fmt: skip
 
 
-def examined(evaluator: Evaluator, steering: ControllerLike | None = None) -> EpisodeResults:
-    batches = [judged(record, evaluator) for record in evaluator.records(steering)]
+def evaluated(evaluator: Evaluator, controller: ControllerLike | None = None) -> EpisodeResults:
+    batches = [episode_results(rollout, evaluator) for rollout in evaluator.rollouts(controller)]
     return EpisodeResults.joined(batches, evaluator.trial.episodes)
 
 

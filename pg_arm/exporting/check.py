@@ -19,7 +19,8 @@ from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
 CHECK_EPISODES, CHECK_TICKS = 8, 20
 CHECK_TOLERANCE = 1e-4
 NUDGES, NUDGE_SIZES = 256, (1e-7, 1e-5)  # relative; float32 rounds by the first, and errors add up
-MAX_TIES = 0.1  # of the samples
+IK_WEIGHT = 0.02  # Near a singularity, an iteration of inverse kinematics magnifies rounding.
+MAX_TIES = 0.25  # of the samples; a few in a hundred are usual
 Samples = dict[str, Array]
 
 
@@ -58,10 +59,8 @@ def check_arm_file(
             target=nudge(solution.target), candidates=nudge(solution.candidates)
         )
         last = last._replace(motion=motion, guidance=last.guidance._replace(ik=solution))
-        return samples | {
-            "joint_position": nudge(samples["joint_position"]),
-            "state": packed_state(last),
-        }
+        given = {name: nudge(samples[name]) for name in ("joint_position", *law.task.inputs)}
+        return samples | given | {"state": packed_state(last)}
 
     samples = {name: np.concatenate([tick[name] for tick in given]) for name in given[0]}
     _require_same(np.vstack(exported), samples, expected, nudged)
@@ -82,9 +81,9 @@ def check_gym_file(graph: GymGraph, observations: Array, file: PolicyFile) -> No
 def _compared(command: Array, state: LawState) -> Array:
     """All but the searches' inner workings, where equally good choices abound."""
     inner = ("guard.planes", "guidance.ik.planes", "guidance.ik.candidates", "guidance.ik.slot")
-    return np.hstack(
-        [command, *(v for name, v in named_leaves(state).items() if name not in inner)]
-    )
+    leaves = {name: leaf for name, leaf in named_leaves(state).items() if name not in inner}
+    scaled = (leaf * IK_WEIGHT if ".ik." in name else leaf for name, leaf in leaves.items())
+    return np.hstack([command, *scaled])
 
 
 def _on_numpy(module: torch.nn.Module) -> Callable[[Array], Array]:

@@ -68,7 +68,7 @@ def scored_episode(evaluator: Evaluator, episode: int) -> list[RenderState]:
     last = evaluator.trial.episodes - 1
     require(0 <= episode <= last, "episode", episode, f"from 0 to {last}")
     batch, row = divmod(episode, evaluator.batch_size)
-    (record,) = evaluator.records(only=batch)
+    (record,) = evaluator.rollouts(only=batch)
     case, hz = rows_of(record.cases, slice(row, row + 1)), evaluator.controller.control_hz
     return [
         RenderState.of(evaluator.task, position, case, tick / hz)

@@ -2,9 +2,11 @@
 
 import json
 import sys
+from pathlib import Path
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,8 +15,7 @@ from onnx import numpy_helper
 import pg_arm
 from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PgArmError, PolicyFile
-from pg_arm_envs.env.batch import BatchEnv
-from pg_arm_envs.settings import EnvSettings
+from pg_arm_envs.control.law import ControlLaw
 
 
 def test_the_tensors_and_the_metadata(trained, desk):
@@ -28,7 +29,8 @@ def test_the_tensors_and_the_metadata(trained, desk):
         ("joint_target", 4), ("next_state", state),
     ]  # fmt: skip
     expected = {
-        "format_version": 1,
+        "format_version": 2,
+        "jerk_limit": [225] * 4,
         "task": "reach",
         "joint_names": ["waist", "shoulder", "elbow", "wrist"],
         "tool_link": "tool",
@@ -82,32 +84,47 @@ def test_no_weights_and_no_goals_break_a_limit(trained, desk, seed, scale):
     for tick in range(150):
         if tick % 30 == 0 or seed % 2:
             goals = rng.uniform(-1, 1, (16, 3)) * rng.choice([0, 0.5, 100], (16, 1))
-        commands.append(controller.step(position, goals))
+            straight = rng.random(16) < 0.3
+        commands.append(controller.step(position, goals, straight=straight))
         position = commands[-1] + rng.normal(size=(16, 4)) * rng.choice([0, 1e-3, 3], (16, 1))
-    assert not breaks_limits(starts, np.array(commands), limits, 30).any()
+    commands += list(controller.braking_path())
+    assert np.array_equal(commands[-1], commands[-2])
+    assert not breaks_limits(starts, np.array(commands), limits, 30, controller.jerk_limit).any()
 
 
-def test_the_file_commands_what_the_training_environment_does(trained, desk):
-    """The same actor, once through the environment's NumPy law and once inside the file."""
-    model = onnx.load(trained.policy)
-    weights = {tensor.name: numpy_helper.to_array(tensor) for tensor in model.graph.initializer}
-    episodes, controller = BatchEnv(desk, "reach", EnvSettings(), 8), Controller(trained.policy)
-    values = episodes.reset(np.arange(8), rng := np.random.default_rng(0))
-    for _ in range(25):
-        target = controller.step(episodes.plant.reading, **episodes.goal)
-        for layer in range(3):
-            name = f"actor.actor.mean.layers.{layer}"
-            values = values @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
-            values = values / (1 + np.exp(-values)) if layer < 2 else values
-        *memory, watch = episodes.law.act(values, episodes._observed)
-        values = episodes.step(values, rng).observation
-        # Rounding can tip the guard's choice between two corners, so a few arms may differ.
-        assert np.median(np.abs(episodes.command - target).max(axis=1)) < 1e-5
-        carried = np.hstack([*memory, *watch])
-        kept = controller.state[:, -carried.shape[1] :]
-        assert np.isclose(kept, carried, atol=1e-3).mean() > 0.9
-        kept[:] = carried  # So that such differences do not add up.
-    episodes.close()
+@pytest.mark.parametrize("wrong", ["one tick in fifty", "every tick, slightly"])
+def test_the_export_check_refuses_a_file_that_differs_from_the_law(run_copy, monkeypatch, wrong):
+    """Every export is held against NumPy tick by tick, so each task's fixture has passed that."""
+    tick = ControlLaw.tick
+
+    def miswired(law, actor, reading, inputs, state):
+        after = tick(law, actor, reading, inputs, state)
+        if isinstance(reading, np.ndarray):
+            return after
+        rare = (after.guidance.ik.iteration == 3) & (reading[:, :1] > 0)
+        fault = 0.01 * rare if wrong == "one tick in fifty" else 3e-4
+        return after._replace(signals=after.signals._replace(error=after.signals.error + fault))
+
+    monkeypatch.setattr(ControlLaw, "tick", miswired)
+    with pytest.raises(PgArmError, match="differs from the trained policy"):
+        pg_arm.export(run_copy, "wrong.onnx")
+    assert not Path("wrong.onnx").exists()
+
+
+def test_a_loop_that_knows_no_optional_input_gets_the_same_commands(trained):
+    controller = Controller(trained.policy)
+    session = onnxruntime.InferenceSession(trained.policy)
+    state = np.zeros((2, session.get_inputs()[-1].shape[1]), np.float32)
+    position, goals = (
+        np.float32(2 * [controller.home]),
+        np.float32([[0.2, 0.1, 0.2], [0, 0.3, 0.3]]),
+    )
+    for _ in range(40):
+        expected = controller.step(position, goals, straight=False, tool_speed=0)
+        feed = {"joint_position": position, "goal_position": goals, "state": state}
+        position, state = session.run(["joint_target", "next_state"], feed)
+        assert np.array_equal(position, expected)
+    assert state[:, 1].max() < 1e-3
 
 
 def with_metadata(source, path, text):
@@ -119,12 +136,12 @@ def with_metadata(source, path, text):
 
 def test_files_that_cannot_be_used_are_refused(trained, tmp_path):
     (tmp_path / "cut.onnx").write_bytes(trained.policy.read_bytes()[:50_000])
-    newer = json.dumps(PolicyFile(trained.policy).metadata | {"format_version": 2})
+    newer = json.dumps(PolicyFile(trained.policy).metadata | {"format_version": 3})
     for path, cause in [
         (tmp_path / "gone.onnx", "is missing"),
         (tmp_path / "cut.onnx", "truncated"),
         (with_metadata(trained.policy, tmp_path / "a.onnx", None), "not one of pg_arm's"),
-        (with_metadata(trained.policy, tmp_path / "b.onnx", newer), "version 2.*Upgrade"),
+        (with_metadata(trained.policy, tmp_path / "b.onnx", newer), "version 3.*Upgrade"),
         (
             with_metadata(trained.policy, tmp_path / "c.onnx", '{"format_version": 1}'),
             "damaged metadata",

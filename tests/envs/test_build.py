@@ -84,7 +84,9 @@ def test_the_task_looks_the_same_at_any_size(tmp_path):
         goal = {"goal_position": size * np.float32([[0.2, 0.1, 0.5]])}
         parts = law.observe(start, goal, law.initial_state(1))[1].parts
         # Clearances are in metres at any size, and the search for a solution stops by them.
-        in_reaches = [part for name, part in parts.items() if name.startswith(("tool", "goal"))]
+        in_reaches = [
+            part for name, part in parts.items() if not name.startswith(("way", "nearness"))
+        ]
         observations.append(np.hstack(in_reaches))
     assert observations[0] == pytest.approx(observations[1], abs=1e-4)
 

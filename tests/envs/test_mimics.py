@@ -85,7 +85,8 @@ def test_the_guard_measures_a_crank_where_it_is(linked):
     assert near.distance[:, pair] == pytest.approx(np.subtract(true, 0.0015), abs=5e-4)
 
     step = 1e-3 * np.random.default_rng(1).uniform(-1, 1, positions.shape)
-    change = model.least_over((positions + step)[None], near) - near.distance
+    moved = model.kinematics.forward(np.float32(positions + step))
+    change = model.measure(moved, near.obstacles, search)[0].distance - near.distance
     assert np.all(np.abs(change) <= np.abs(step) @ model.levers + 1e-6)
     predicted = (near.jacobian @ step[:, :, None])[:, :, 0]
     assert np.median(np.abs(change - predicted), axis=0).max() < 0.05 * np.abs(change).mean()

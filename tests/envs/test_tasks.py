@@ -9,13 +9,15 @@ from scipy.spatial.transform import Rotation
 import pg_arm
 from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PgArmError
+from pg_arm_deploy.signals import Cause
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.tasks.axis import Axis
 from pg_arm_envs.tasks.pose import Pose
+from pg_arm_envs.tasks.track import Track
 
 TASKS = ["pose", "axis", "track", "obstacles"]
 POINT = np.array([-0.25, -0.1, 0.25])
-SPHERES = np.array([[-0.1, -0.25, 0.3, 0.04], [0.3, 0.1, 0.2, 0.05], [-0.2, 0.1, 0.45, 0.03]])
+SPHERES = np.array([[0.05, -0.25, 0.28, 0.04], [0.3, 0.1, 0.2, 0.05], [-0.2, 0.1, 0.45, 0.03]])
 
 
 def flown(policy, goal_at, ticks=60, sag=0.0):
@@ -35,10 +37,10 @@ def test_gymnasiums_checker_passes(task):
         assert env.render().shape == (480, 640, 3)
 
 
-@pytest.mark.parametrize("task", ["axis", "track", "obstacles"])
+@pytest.mark.parametrize("task", TASKS)
 def test_it_is_learned_and_can_be_watched_and_run(trained_for, cli, task):
-    score = pg_arm.evaluate(trained_for(task), 48, span=0.8, workers=1)
-    assert score.success >= 0.7 and score.collided == score.broke_limits == 0
+    score = pg_arm.evaluate(trained_for(task), 24, span=0.8, workers=1)
+    assert score.success >= 0.9 and score.collided == score.broke_limits == 0
     assert cli("play", trained_for(task), "--video", "a.gif", "--seconds", 0.1)[0] == 0
     assert cli("run", trained_for(task), "--seconds", 0.2)[0] == 0
 
@@ -74,14 +76,17 @@ def test_q_and_minus_q_are_one_goal(trained_for):
 
 
 def test_the_order_of_obstacles_does_not_matter(trained_for):
+    policy = trained_for("obstacles")
+    free, controller = flown(policy, lambda _: (POINT, None, []))
+    spheres = np.array([[*controller.forward_kinematics(free[15])[0], 0.03], *SPHERES[1:]])
+
     def shuffled(tick):
         unused = [[0.1, 0.1, 0.1, 0]]
-        return POINT, None, np.random.default_rng(tick).permutation([*SPHERES, *unused])
+        return POINT, None, np.random.default_rng(tick).permutation([*spheres, *unused])
 
-    policy = trained_for("obstacles")
-    steady = flown(policy, lambda _: (POINT, None, SPHERES))[0]
+    steady = flown(policy, lambda _: (POINT, None, spheres))[0]
     assert np.array_equal(flown(policy, shuffled)[0], steady)
-    assert np.abs(flown(policy, lambda _: (POINT, None, []))[0] - steady).max() > 0.01
+    assert np.abs(free - steady).max() > 0.01
 
 
 def test_a_goal_that_jumps_and_stops_is_caught_within_the_limits(trained_for, desk):
@@ -100,12 +105,17 @@ def test_sag_is_learned_from_the_readings(trained):
 
 
 @pytest.mark.parametrize(
-    ("point", "nearest"), [([-0.9, 0, 0.1], 0.5), ([-0.3, -0.1, -0.05], 0.1), ([-60, 0, 60], 84.6)]
+    ("point", "cause"),
+    [
+        ([-0.9, 0, 0.1], Cause.OUT_OF_REACH),
+        ([-0.3, -0.1, -0.05], Cause.GOAL_COLLIDES),
+        ([-60, 0, 60], Cause.OUT_OF_REACH),
+    ],
 )
-def test_an_impossible_goal_is_given_up_nearby_until_it_changes(trained, point, nearest):
-    commands, controller = flown(trained.policy, lambda _: [point], 330)
-    assert controller.signals.blocked == 1 and controller.signals.error < nearest
-    assert not np.ptp(commands[-15:], axis=0).any()
+def test_an_impossible_goal_is_blocked_within_a_second_until_it_changes(trained, point, cause):
+    commands, controller = flown(trained.policy, lambda _: [point], 30)
+    assert controller.signals.blocked == 1 and controller.signals.cause == cause
+    assert not np.ptp(commands[-5:], axis=0).any() and controller.signals.gap > 0.01
     position = commands[-1]
     for _ in range(120):
         position = controller.step(position, POINT)
@@ -132,3 +142,27 @@ def test_bad_input_is_refused_by_name(trained_for, task, given, cause):
     with pytest.raises(PgArmError, match=cause):
         controller.step(controller.home, POINT, **given)
     assert controller.state is None
+
+
+def test_drawn_spheres_keep_clear_of_a_fixed_start_and_drawn_starts_of_fixed_spheres(desk):
+    envs = gymnasium.make_vec("PgArm/Obstacles-v0", 64, robot=desk)
+    for options in ({"start": desk.home}, {"obstacles": [[0.1, 0.1, 0.3, 0.1]]}):
+        envs.reset(seed=0, options=options)
+        assert not envs.step(np.zeros((64, 4)))[4]["collided"].any()
+    with pytest.raises(PgArmError, match="no room at its start"):
+        envs.reset(options={"start": desk.home, "obstacles": [[0, 0, 0.2, 0.2]]})
+    envs.close()
+
+
+def test_no_path_is_kept_that_cannot_be_followed(desk, monkeypatch):
+    monkeypatch.setattr(
+        Track, "_is_followable", lambda _, __, paths, size: np.zeros(len(paths), bool)
+    )
+    with pytest.raises(PgArmError, match="No path was found"):
+        gymnasium.make("PgArm/Track-v0", robot=desk)
+
+
+def test_any_fixed_goal_can_be_trained_among_obstacles(desk):
+    with gymnasium.make("PgArm/Axis-v0", robot=desk, obstacles=True) as env:
+        observation, _ = env.reset(seed=0, options={"obstacles": SPHERES[:1]})
+        assert observation[env.unwrapped.observation_parts["obstacles"]].any()

@@ -27,7 +27,6 @@ class Clearances(NamedTuple):
     distance: Tensor
     jacobian: Tensor
     plane: Tensor
-    height: Tensor
     obstacles: Tensor
 
 
@@ -64,7 +63,7 @@ class ClearanceModel:
         pairs = arm.guarded.pairs + obstacles * with_obstacle
         description, ends = arm.description, [(shapes[p.first], shapes[p.second]) for p in pairs]
         signs = np.array([_signs(description, first, second) for first, second in ends])
-        levers = np.array([_levers(description, first, second) for first, second in ends])
+        levers = np.array([lever_arms(description, first, second) for first, second in ends])
         turns = np.abs(signs) * [not joint.prismatic for joint in description.moving_joints]
         ratios = np.abs(description.coupling()[0])
         owners = np.repeat(np.eye(obstacles), len(outlines), axis=0)
@@ -88,14 +87,14 @@ class ClearanceModel:
         """One GJK iteration on every pair, from the last `search` (batch, search_size) or zeros."""
         xp, cross = namespace(state.frames), self.kinematics.vectors.cross
         placement, radius = self.place(state.frames, obstacles)
-        search = xp.reshape(_batch_last(search), (SEARCH_ROWS, len(self.moves), -1))
+        search = xp.reshape(batch_last(search), (SEARCH_ROWS, len(self.moves), -1))
         found = self.separation.gjk_step(placement, search)
-        normal = _batch_first(rotate(placement.first_rotation, found.plane))
+        normal = batch_first(rotate(placement.first_rotation, found.plane))
         nearest = found.nearest
         if radius is not None:
             # Several vertices tie as the nearest to a sphere, but the push is through its centre.
             nearest = nearest * (1 - xp.sum(self.obstacle_of_pair, axis=1, keepdims=True))
-        point = _batch_first(rotate(placement.first_rotation, nearest) + placement.first_origin)
+        point = batch_first(rotate(placement.first_rotation, nearest) + placement.first_origin)
         wrench = xp.concat([normal, cross(point - state.tool_position, normal)], axis=1)
         coupling = self.kinematics.coupling
         moving = self.kinematics.by_moving_joint(state.frames) if coupling else state
@@ -103,26 +102,10 @@ class ClearanceModel:
         slope = (xp.matrix_transpose(wrench) @ twist) * self.signs
         if coupling:
             slope = slope @ xp.matrix_transpose(coupling.matrix)
-        gap, height = found.gap, found.height
-        if radius is not None:
-            gap, height = gap - radius, height + radius
-        gap, height, plane = map(_batch_first, (gap, height, found.plane))
-        search = _batch_first(xp.reshape(found.search, (self.search_size, -1)))
-        return Clearances(gap, slope, plane, height, obstacles), search
-
-    def least_over(self, positions: Tensor, near: Clearances) -> Tensor:
-        """Each pair's least distance along `near`'s plane, (batch, pairs) [m], over several
-        `positions` of each arm, (count, batch, joints)."""
-        xp, count = namespace(positions), int(positions.shape[0])
-        frames = self.kinematics.frames(xp.reshape(positions, (-1, len(self.levers))))
-
-        def repeated(values: Tensor) -> Tensor:
-            return xp.concat(count * [values])
-
-        placement, _ = self.place(frames, repeated(near.obstacles))
-        plane, height = _batch_last(repeated(near.plane)), _batch_last(repeated(near.height))
-        gaps = self.separation.gap(placement, plane, height)
-        return _batch_first(xp.min(xp.reshape(gaps, (len(self.moves), count, -1)), axis=1))
+        gap = found.gap if radius is None else found.gap - radius
+        gap, plane = batch_first(gap), batch_first(found.plane)
+        search = batch_first(xp.reshape(found.search, (self.search_size, -1)))
+        return Clearances(gap, slope, plane, obstacles), search
 
     def place(self, frames: Tensor, obstacles: Tensor) -> tuple[Placement, Tensor | None]:
         """Also the radius to add for each pair, (pairs, batch), if there are obstacles."""
@@ -133,12 +116,12 @@ class ClearanceModel:
         return placement._replace(first_origin=placement.first_origin + spheres[:3]), spheres[3]
 
 
-def _batch_first(values: Tensor) -> Tensor:
+def batch_first(values: Tensor) -> Tensor:
     last = values.ndim - 1
     return namespace(values).permute_dims(values, (last, *range(last)))
 
 
-def _batch_last(values: Tensor) -> Tensor:
+def batch_last(values: Tensor) -> Tensor:
     return packed(namespace(values).permute_dims(values, (*range(1, values.ndim), 0)))
 
 
@@ -149,7 +132,7 @@ def _signs(description: Description, first: Shape, second: Shape) -> Array:
     return signs
 
 
-def _levers(description: Description, first: Shape, second: Shape) -> Array:
+def lever_arms(description: Description, first: Shape, second: Shape) -> Array:
     """The most that a vertex of `second` moves, seen from `first`, for a unit of each moving
     joint between them [m]."""
     signs = _signs(description, first, second)

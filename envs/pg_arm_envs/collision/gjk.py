@@ -43,14 +43,12 @@ class SeparatingPlane(NamedTuple):
     Attributes:
         gap: The distance along its normal, less the margin, (pairs, batch) [m].
         plane: That normal, in the first shape's frame, (3, pairs, batch).
-        height: Where along it the first shape and the margin end, (pairs, batch) [m].
         nearest: The second shape's nearest vertex, in the first one's frame, (3, pairs, batch).
         search: What the next iteration begins from, (SEARCH_ROWS, pairs, batch); at first zeros.
     """
 
     gap: Tensor
     plane: Tensor
-    height: Tensor
     nearest: Tensor
     search: Tensor
 
@@ -139,7 +137,7 @@ class Separation:
         xp = namespace(search)
         first_rotation = placement.first_rotation
         rotation = xp.sum(first_rotation[:, :, None] * placement.second_rotation[:, None], axis=0)
-        shift = _inverse_rotate(first_rotation, placement.second_origin - placement.first_origin)[
+        shift = inverse_rotate(first_rotation, placement.second_origin - placement.first_origin)[
             :, None
         ]
 
@@ -150,13 +148,13 @@ class Separation:
         firsts, seconds = numbers[:4], numbers[4:]
         towards, spare = self._nearest_point(second_vertex(seconds) - self.first.vertex(firsts))
         towards = towards + TINY * last_plane  # Shapes that overlap suggest no direction.
-        planes = xp.stack([towards / xp.sqrt(_dot(towards, towards)), last_plane], axis=1)
+        planes = xp.stack([towards / xp.sqrt(dot(towards, towards)), last_plane], axis=1)
 
         first = self.first.support(planes)
-        second = self.second.support(-_inverse_rotate(rotation[:, :, None], planes))
+        second = self.second.support(-inverse_rotate(rotation[:, :, None], planes))
         nearest = second_vertex(second)
-        height = _dot(planes, self.first.vertex(first)) + self.margin
-        gap = _dot(planes, nearest) - height
+        height = dot(planes, self.first.vertex(first)) + self.margin
+        gap = dot(planes, nearest) - height
         better = as_float(xp.argmax(gap, axis=0) == self.two)
         plane, nearest = (xp.sum(better * both, axis=1) for both in (planes, nearest))
 
@@ -165,17 +163,7 @@ class Separation:
             second[:1], xp.where(spare, seconds[:1], seconds[1:]),
         ])  # fmt: skip
         search = xp.concat([as_float(numbers), plane - self.usual_plane])
-        return SeparatingPlane(xp.max(gap, axis=0), plane, _dot(better, height), nearest, search)
-
-    def gap(self, placement: Placement, plane: Tensor, height: Tensor) -> Tensor:
-        """The gap in another placement, with the plane carried along by the first shape."""
-        normal = rotate(placement.first_rotation, plane)
-        between = _dot(normal, placement.second_origin - placement.first_origin)
-        return (
-            between
-            + self.second.lowest(_inverse_rotate(placement.second_rotation, normal))
-            - height
-        )
+        return SeparatingPlane(xp.max(gap, axis=0), plane, nearest, search)
 
     def solve(self, placement: Placement, iterations: int) -> SeparatingPlane:
         """Search from nothing, with the arm held still."""
@@ -190,10 +178,10 @@ class Separation:
         of four `points`, and a mask of one of the other three that it does not need."""
         xp = namespace(points)
         newest, edges = points[:, :1], points[:, 1:] - points[:, :1]
-        pull, square = -_dot(newest, edges), _dot(edges, edges) + TINY
+        pull, square = -dot(newest, edges), dot(edges, edges) + TINY
         next_edges = taken(edges, self.following, 1)
         next_pull, next_square = (taken(v, self.following, 0) for v in (pull, square))
-        mixed = _dot(edges, next_edges)
+        mixed = dot(edges, next_edges)
         # Unscaled weights on a face's two edges; clipping keeps the point on the face.
         along = xp.clip(pull * next_square - next_pull * mixed, 0.0, None)
         across = xp.clip(next_pull * square - pull * mixed, 0.0, None)
@@ -201,7 +189,7 @@ class Separation:
         on_faces = (along * edges + across * next_edges) / scale
         on_edges = xp.clip(pull / square, 0.0, 1.0) * edges
         found = newest + xp.concat([on_faces, on_edges], axis=1)
-        best = as_float(xp.argmin(_dot(found, found), axis=0) == self.six)
+        best = as_float(xp.argmin(dot(found, found), axis=0) == self.six)
         # Face i and edge i both do without the point before i.
         spare = taken(best[:3] + best[3:], self.following, 0) > 0.5
         return xp.sum(found * best, axis=1), spare
@@ -211,9 +199,9 @@ def rotate(rotation: Tensor, vectors: Tensor) -> Tensor:
     return namespace(rotation).sum(rotation * vectors, axis=1)
 
 
-def _inverse_rotate(rotation: Tensor, vectors: Tensor) -> Tensor:
-    return _dot(rotation, vectors[:, None])
+def inverse_rotate(rotation: Tensor, vectors: Tensor) -> Tensor:
+    return dot(rotation, vectors[:, None])
 
 
-def _dot(first: Tensor, second: Tensor) -> Tensor:
+def dot(first: Tensor, second: Tensor) -> Tensor:
     return namespace(first).sum(first * second, axis=0)

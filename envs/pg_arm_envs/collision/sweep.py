@@ -8,11 +8,11 @@ from pg_arm_deploy.base.arrays import Tensor, float32, namespace
 from pg_arm_envs.collision.clearance import (
     ClearanceModel,
     Clearances,
-    _batch_first,
-    _batch_last,
-    _levers,
+    batch_first,
+    batch_last,
+    lever_arms,
 )
-from pg_arm_envs.collision.gjk import _dot, _inverse_rotate, rotate
+from pg_arm_envs.collision.gjk import dot, inverse_rotate, rotate
 from pg_arm_envs.model.arm import Arm
 
 SAMPLES = 3  # evenly spaced, after the start
@@ -39,7 +39,7 @@ class Sweep:
     def of(cls, arm: Arm, model: ClearanceModel) -> "Sweep":
         shapes, description = arm.guarded.shapes, arm.description
         levers = [
-            _levers(description, shapes[p.second], shapes[p.first]) for p in arm.guarded.pairs
+            lever_arms(description, shapes[p.second], shapes[p.first]) for p in arm.guarded.pairs
         ]
         own = np.abs(description.coupling()[0]) @ np.transpose(levers)
         with_spheres = 2 * arm.rig.extent * model.moves[len(levers) :].T
@@ -61,10 +61,10 @@ class Sweep:
 
         first, second = by_sample(placed.first_rotation), by_sample(placed.second_rotation)
         apart = by_sample(placed.second_origin - placed.first_origin)
-        with_first = rotate(first, _batch_last(near.plane)[:, :, None])
-        in_second = _inverse_rotate(second, with_first)
+        with_first = rotate(first, batch_last(near.plane)[:, :, None])
+        in_second = inverse_rotate(second, with_first)
         with_second = rotate(second, in_second[:, :, :1])
-        in_first = _inverse_rotate(first, -with_second)
+        in_first = inverse_rotate(first, -with_second)
 
         distance = xp.abs(travel)
         bent = (distance @ model.turns) * CHORD_ERROR
@@ -73,7 +73,7 @@ class Sweep:
             (with_first, model.separation.second, in_second, model.levers),
             (with_second, model.separation.first, in_first, self.back_levers),
         ):
-            along = _dot(normal, apart) + by_sample(side.lowest(flat(inward)))
-            fall = _batch_first(xp.min(along[:, 1:], axis=1) - along[:, 0])
+            along = dot(normal, apart) + by_sample(side.lowest(flat(inward)))
+            fall = batch_first(xp.min(along[:, 1:], axis=1) - along[:, 0])
             bounds.append(fall - (distance @ levers) * bent)
         return near.distance + xp.maximum(*bounds)

@@ -13,6 +13,7 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import Task
 
 NEW_REQUEST = 0.002  # of any input, in its own unit; a camera's noise is less
+ROUNDING = 1e-6
 JUMP = 0.06  # reaches in a tick; the solution follows a goal that moves less
 SEARCH_SECONDS = 0.85  # with no free solution, after which the goal is called blocked
 MAX_STALLS = 5  # each on the way to another solution, if there is one
@@ -104,7 +105,7 @@ class Guidance:
         stalled, stall = self.detector.updated(state.stall, distances, excused, request.straight)
         stalls = (state.stalls + as_float(stalled)) * kept
 
-        woken = stalled | (_change(request.inputs, state.last_request) > 0)
+        woken = stalled | (_change(request.inputs, state.last_request) > ROUNDING)
         solution = ik.searched(ik.abandoned(solution, stalled), problem, woken)
         # Turning to another solution is neither progress nor a setback.
         further = length((solution.target - position) / ik.solver.units) - way

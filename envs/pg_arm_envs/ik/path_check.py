@@ -12,6 +12,7 @@ from scipy.spatial import ConvexHull
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.sim.bullet.checker import movable_pairs
 
 ALONG = (-0.75, -0.25, 0.25, 0.75)  # of a hull's extent from its middle, on its long axis
 FAR = 1e3  # m, the radius taken off a pair that does not count
@@ -54,12 +55,13 @@ class PathCheck:
         meeting = {
             (shapes[pair.first].frame, shapes[pair.second].frame) for pair in arm.guarded.pairs
         }
+        meeting &= set(movable_pairs(arm.rig)) - set(
+            arm.ignored_pairs
+        )  # Boxes count as frame 0 too.
         pairs = [
             (a, b)
             for a, b in itertools.product(range(len(parts)), repeat=2)
             if (parts[a], parts[b]) in meeting
-            and (parts[a], parts[b]) not in arm.ignored_pairs
-            and abs(parts[a] - parts[b]) > 1
         ]
         first, second = np.transpose(pairs or [(0, 0)])
         touching = radii[first] + radii[second] - FAR * (first == second)

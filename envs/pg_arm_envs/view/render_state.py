@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.inputs import INPUTS, OPTIONS
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, Task
 
 PATH_SECONDS, PATH_POINTS = 3.0, 16
@@ -31,5 +32,5 @@ class RenderState(NamedTuple):
         error, angle = (float(miss[0, 0]) for miss in task.miss(posture, goal))
         caption = f"error {1e3 * error:.2f} mm"
         caption += f", {np.degrees(angle):.2f} deg" * ("goal_orientation" in goal)
-        shown = {name: goal[name][0] for name in task.inputs}
+        shown = {name: goal[name][0] for name in INPUTS if name in goal and name not in OPTIONS}
         return cls(position, posture.tool_position[0, :, 0], shown, path, caption)
