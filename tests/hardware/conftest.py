@@ -14,7 +14,7 @@ MACHINE_STALLED = "is stale|stalled|overruns|has been silent|communication_const
 def pytest_collection_modifyitems(items):
     for item in items:
         if Path(__file__).parent in item.path.parents:
-            item.add_marker(pytest.mark.flaky(reruns=3, only_rerun=MACHINE_STALLED))
+            item.add_marker(pytest.mark.flaky(reruns=3, reruns_delay=5, only_rerun=MACHINE_STALLED))
 
 
 @pytest.fixture(scope="session")
