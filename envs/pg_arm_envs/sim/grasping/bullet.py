@@ -13,8 +13,8 @@ from pg_arm_envs.sim.bullet.servos import ServoWorld
 from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box
 from pg_arm_envs.sim.grasping.fingers import with_fingers
 
-# A box's friction is multiplied by a finger's. Without the anchor, a held box creeps.
-PAD = {"lateralFriction": 1, "spinningFriction": PAD_RADIUS, "frictionAnchor": 1}
+# A box's friction is multiplied by a finger's. Friction anchors would now and then jolt it.
+PAD = {"lateralFriction": 1, "spinningFriction": PAD_RADIUS}
 MIRRORING_GAIN = 0.5  # of its distance from its leader that a finger makes up in a step
 
 
