@@ -138,6 +138,17 @@ def test_the_example_reaches_and_odd_names_stay_text(cli):
     assert [reach(*goal).returncode for goal in [(5, 0, 1), ("nan", 0, 1), (1, 2)]] == [3, 1, 1]
 
 
+@pytest.mark.parametrize(
+    "damage", [{"tolerance": "1; odd"}, {"joint_names": ["a"]}, {"joint_names": [1, 2, 3, 4]}]
+)
+def test_damaged_metadata_does_not_become_c(damage):
+    file = PolicyFile(POLICY)
+    file.metadata |= damage
+    with pytest.raises(PgArmError, match="damaged metadata"):
+        export_c(file, "generated")
+    assert not Path("generated").exists()
+
+
 def test_export_keeps_the_users_own_files(cli):
     Path("policy.c").write_text("int mine;")
     for flags, cause in [((), "needs --out"), (("--out", "."), "holds something else")]:

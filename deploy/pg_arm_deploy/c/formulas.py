@@ -94,6 +94,9 @@ class Formula:
         )
         return Formula(tuple(parts), np.shape(move(np.empty(self.shape, bool))))
 
+    def sliced(self, axis: int, part: slice) -> "Formula":
+        return self.moved(lambda places: places[(*axis * [slice(None)], part)])
+
     def with_mode(self, mode: Literal["write", "address"]) -> "Formula":
         (access,) = self.accesses()
         return Formula((dataclasses.replace(access, mode=mode),), self.shape)

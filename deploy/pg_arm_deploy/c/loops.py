@@ -37,7 +37,7 @@ def loop_order(formula: Formula, reduced: Collection[int] = ()) -> list[int]:
     return [*(axis for axis in kept if axis not in inner), *reduced, *inner]
 
 
-def kernel(statement: Formula, order: Sequence[int]) -> Kernel:
+def kernel(statement: Formula, order: Sequence[int], repeatable: bool) -> Kernel:
     statement = statement.moved(lambda places: np.transpose(places, order))
     parts = [part if isinstance(part, str) else _laid_out(part) for part in statement.parts]
     accesses = [part for part in parts if isinstance(part, Access)]
@@ -57,10 +57,26 @@ def kernel(statement: Formula, order: Sequence[int]) -> Kernel:
 
     written = {access.buffer for access in accesses if access.mode == "write"}
     parameters = (f"{'const ' * (b not in written)}float *restrict {names[b]}" for b in starts)
-    lines = [f"for (int i{n} = 0; i{n} < {size}; i{n}++)" for n, size in enumerate(loops.values())]
-    lines.append("".join(part if isinstance(part, str) else text(part) for part in parts) + ";")
-    body = "".join(f"{'  ' * depth}{line}\n" for depth, line in enumerate(lines, 1))
+    line = "".join(part if isinstance(part, str) else text(part) for part in parts) + ";"
+    nests = [[range(size) for size in loops.values()]]
+    if loops and repeatable:
+        *outer, inner = nests[0]
+        nests = [[*outer, span] for span in _whole_vectors(len(inner))]
+    body = "".join(_nest(spans, line) for spans in nests)
     return Kernel(f"({', '.join(parameters)}) {{\n{body}}}", list(starts.items()))
+
+
+def _whole_vectors(size: int) -> list[range]:
+    """Spans that cover `size` elements. One vector that overlaps is quicker than a few scalars."""
+    left = size % LANES
+    if size < LANES or left.bit_count() < 2:
+        return [range(size)]
+    return [range(size - left), range(size - (1 << left.bit_length()), size)]
+
+
+def _nest(spans: Sequence[range], statement: str) -> str:
+    lines = [f"for (int i{n} = {s.start}; i{n} < {s.stop}; i{n}++)" for n, s in enumerate(spans)]
+    return "".join(f"{'  ' * depth}{line}\n" for depth, line in enumerate([*lines, statement], 1))
 
 
 def _laid_out(access: Access) -> Access | str:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from pg_arm_deploy.c.loops import loop_order
 from pg_arm_deploy.c.program import Program, scratch
 
 MAX_UNROLLED = 8  # terms of a reduction that are written out, which saves it a pass through memory
+TERMS_A_PASS = 4  # of a longer one, for each time that its total is loaded and stored
 _LIBM = ("Sqrt", "Exp", "Log", "Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Tanh", "Floor", "Ceil")
 UNARY = {name: name.lower() + "f({0})" for name in (*_LIBM, "Erf")} | {
     "Abs": "fabsf({0})", "Neg": "(-{0})", "Reciprocal": "(1 / {0})", "Round": "rintf({0})",
@@ -42,18 +42,22 @@ def chained(program: Program, operator: str, *formulas: Formula) -> Formula:
 def reduced(program: Program, operator: str, terms: Formula, axes: Sequence[int]) -> Formula:
     """The terms along `axes`, joined by a binary `operator`. Those axes stay, with length 1."""
     shape = tuple(1 if axis in axes else size for axis, size in enumerate(terms.shape))
-    lengths = [size if axis in axes else 1 for axis, size in enumerate(terms.shape)]
     if not terms.size:
         return Formula.constant(np.full(shape, STARTS[operator]))
-    if math.prod(lengths) <= MAX_UNROLLED:
-        cuts = (
-            tuple(slice(i, i + 1) if axis in axes else slice(None) for axis, i in enumerate(index))
-            for index in np.ndindex(*lengths)
-        )
-        return chained(program, operator, *(terms.moved(partial(_cut, cut)) for cut in cuts))
+    if terms.size <= MAX_UNROLLED * math.prod(shape):
+        each = [terms]
+        for axis in axes:
+            count = terms.shape[axis]
+            each = [part.sliced(axis, slice(i, i + 1)) for part in each for i in range(count)]
+        return chained(program, operator, *each)
     order = loop_order(terms, axes)
     program.assign(total := scratch(shape, order), number(STARTS[operator]), order)
-    program.run(filled("{0} = " + BINARY[operator], total.with_mode("write"), terms), order)
+    whole = terms.shape[axes[-1]] // TERMS_A_PASS * TERMS_A_PASS
+    groups = [slice(start, whole, TERMS_A_PASS) for start in range(TERMS_A_PASS)]
+    for parts in (groups, [slice(whole, None)]):
+        joined = chained(program, operator, total, *(terms.sliced(axes[-1], p) for p in parts))
+        statement = filled("{0} = {1}", total.with_mode("write"), joined)
+        program.run(statement, order, repeatable=operator in ("Min", "Max"))
     return total
 
 
@@ -83,7 +87,7 @@ def concatenated(program: Program, pieces: Sequence[Formula], axis: int) -> Form
     ends = np.cumsum([0, *(piece.shape[axis] for piece in pieces)]).tolist()
     whole = scratch((*pieces[0].shape[:axis], ends[-1], *pieces[0].shape[axis + 1 :]))
     for piece, start, end in zip(pieces, ends, ends[1:], strict=False):
-        program.assign(whole.moved(partial(np.take, indices=range(start, end), axis=axis)), piece)
+        program.assign(whole.sliced(axis, slice(start, end)), piece)
     return whole
 
 
@@ -98,7 +102,3 @@ def looked_up(
     stride = next(table.accesses()).strides()[axis]
     offsets = program.stored(filled(f"wrapped({{0}}, {table.shape[axis]}) * {stride}", indices))
     return program.stored(filled("{0}[(int){1}]", table.moved(first).with_mode("address"), offsets))
-
-
-def _cut(cut: Any, places: Array) -> Array:
-    return places[cut]

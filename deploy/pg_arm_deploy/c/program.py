@@ -31,10 +31,16 @@ class Program:
         self.lines: list[Line] = []
         self._functions: dict[str, str] = {}  # names by definition, so that equal loops are one
 
-    def run(self, statement: Formula, order: Sequence[int] | None = None) -> None:
-        """Carry out `statement` for each element, in loops over the axes in this `order`."""
+    def run(
+        self, statement: Formula, order: Sequence[int] | None = None, repeatable: bool = True
+    ) -> None:
+        """Carry out `statement` for each element, in loops over the axes in this `order`.
+
+        Args:
+            repeatable: Whether it gives the same if some of the results are worked out twice.
+        """
         if statement.size:
-            definition, arguments = kernel(statement, order or loop_order(statement))
+            definition, arguments = kernel(statement, order or loop_order(statement), repeatable)
             name = self._functions.setdefault(definition, f"loop{len(self._functions)}")
             self.lines.append(Line(name + "({});", arguments))
 

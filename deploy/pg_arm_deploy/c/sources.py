@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from importlib.resources import files
+from itertools import accumulate
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -61,6 +62,8 @@ def _graph(file: PolicyFile) -> Graph:
     shapes = file.input_shapes()
     if unknown := set(shapes) - {"joint_position", "state", *INPUTS}:
         raise PgArmError(f"{file.path} has an input that pg_arm does not know: {min(unknown)!r}.")
+    if not all(isinstance(size, int) for shape in shapes.values() for size in shape):
+        raise PgArmError(f"{file.path} has an input of no fixed size.")
     results = {"joint_target": shapes["joint_position"], "next_state": shapes["state"]}
     sizes = {name: math.prod(shape) for name, shape in (shapes | results).items()}
 
@@ -77,7 +80,11 @@ def _graph(file: PolicyFile) -> Graph:
 
 
 def _template_values(controller: Controller) -> dict[str, object]:
-    file, graph = controller.file, _graph(controller.file)
+    file, names = controller.file, controller.joint_names
+    are_names = len(names) == len(controller.home) and all(isinstance(n, str) for n in names)
+    if not are_names or not isinstance(controller.tolerance, int | float):
+        raise PgArmError(f"{file.path} has damaged metadata: joint_names or tolerance.")
+    graph = _graph(file)
     *inputs, _ = file.input_shapes()  # The state comes last.
     limits = dict(zip(LIMIT_KEYS, vars(controller.limits).values(), strict=True))
     tables = {"home": controller.home, **limits, "jerk_limit": controller.jerk_limit}
@@ -92,7 +99,7 @@ def _template_values(controller: Controller) -> dict[str, object]:
         "joints": len(controller.home),
         "control_hz": controller.control_hz,
         "tolerance": _double(controller.tolerance),
-        "joint_names": ", ".join(map(_string, controller.joint_names)),
+        "joint_names": ", ".join(map(_string, names)),
         "table_declarations": "\n".join(f"extern {name};" for name in numbers),
         "table_definitions": "\n".join(f"{name} = {{{row}}};" for name, row in numbers.items()),
         "fields": "\n".join(f"  float {name}[{graph.sizes[name]}];" for name in inputs),
@@ -107,11 +114,13 @@ def _template_values(controller: Controller) -> dict[str, object]:
 
 
 def _columns(file: PolicyFile) -> Iterable[str]:
-    """Format 1 reports neither a cause nor the tool's pose."""
-    is_first = file.metadata["format_version"] == 1
-    names = Signals._fields[:-1] if is_first else (*Signals._fields, "tool_pose")
-    yield _enum(f"PG_ARM_{name.upper()}" for name in names)
-    if not is_first:
+    """Format 1 has no `state_layout`, and reports neither a cause nor the tool's pose."""
+    signals = [f"signals.{name}" for name in Signals._fields]
+    layout = file.metadata.get("state_layout") or dict.fromkeys(signals[:6], 1)
+    starts = dict(zip(layout, accumulate(map(int, layout.values()), initial=0), strict=False))
+    known = (name for name in (*signals, "tool_pose") if name in starts)
+    yield _enum(f"PG_ARM_{name.split('.')[-1].upper()} = {starts[name]}" for name in known)
+    if "signals.cause" in starts:
         yield "/* The values of state[PG_ARM_CAUSE]. */"
         yield _enum(f"PG_ARM_CAUSE_{cause.name} = {cause.value}" for cause in Cause)
 
