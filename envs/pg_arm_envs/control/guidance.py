@@ -58,10 +58,8 @@ class Guidance:
 
     @classmethod
     def of(cls, arm: Arm, task: Task, model: ClearanceModel) -> "Guidance":
-        ik, limits, hz = MultiStartIk.of(arm, task, model), arm.limits, task.control_hz
-        units = ik.solver.units
-        detector = StallDetector.of(limits.velocity / units, limits.acceleration / units, hz)
-        return cls(ik, detector, max(SEARCH_SECONDS * hz, 1.5 * ROUND))
+        ik, hz = MultiStartIk.of(arm, task, model), task.control_hz
+        return cls(ik, StallDetector.of(arm, hz), max(SEARCH_SECONDS * hz, 1.5 * ROUND))
 
     def widths(self, features: int, request: int) -> GuidanceState:
         solution = self.ik.widths(features)
@@ -102,7 +100,7 @@ class Guidance:
         searching = ((solution.usable < 0.5) | (solution.iteration < ROUND)) & ~request.straight
         excused = restart | there | following | searching
         distances = xp.concat([way, error], axis=1) + 1e-9
-        stalled, stall = self.detector.updated(state.stall, distances, excused, request.straight)
+        stalled, stall = self.detector.updated(state.stall, distances, excused, request)
         stalls = (state.stalls + as_float(stalled)) * kept
 
         woken = stalled | (_change(request.inputs, state.last_request) > ROUNDING)

@@ -28,6 +28,7 @@ from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.tasks.protocol import ArmState, Task, TaskChoice, choose_task
 
+LIKELY_LAG = 0.6  # of the observer's bound, which has room to spare: about 0.25 s of motion
 NEARLY_THERE = 0.03  # reaches, within which an unguided policy keeps the solution that it is at
 
 
@@ -165,7 +166,7 @@ class ControlLaw:
         request = Request.of(task, aim.goal, inputs, reading)
 
         near, guard = self.guard.measure(kinematic, request.obstacles, state.guard)
-        lag = observer.lag_bound + self.limiter.window * xp.abs(motion.step)
+        lag = LIKELY_LAG * (observer.lag_bound + self.limiter.window * xp.abs(motion.step))
         surprise = reading - motion.command - observer.offset
         margins = self.guard.margins(near, observer.offset, surprise, lag)
 
@@ -182,7 +183,7 @@ class ControlLaw:
         computed, line = None, state.line
         if "straight" in inputs:
             around = Surroundings(near, margins, guard)
-            given = (line, is_new, now, aim, motion, inputs["tool_speed"] + 0 * aim.error, around)
+            given = (line, is_new, now, aim, motion, request.tool_speed, around)
             step, line = on_rows(request.straight, self.line.step, LineStep(0 * way, line), *given)
             computed = Computed(request.straight, step)
             if self.actions.mode != "guided":  # Such a network knows nothing of joint goals.

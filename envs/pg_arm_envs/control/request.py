@@ -13,10 +13,11 @@ class Request(NamedTuple):
     """What is asked at this tick, a row an arm.
 
     Attributes:
-        inputs: All that follows, side by side, so that a change is easily seen.
+        inputs: The goal, the scene and the kind of move, side by side, to show any change.
         obstacles: Spheres, (batch, count, 4); or (batch, 0).
         joints: Joint angles to go to, in the rows that `to_joints` (batch, 1) marks.
         straight: Marks the rows that move on a line, (batch, 1).
+        tool_speed: The most for those, (batch, 1) [m/s]; 0 for no cap.
     """
 
     inputs: Tensor
@@ -25,16 +26,18 @@ class Request(NamedTuple):
     joints: Tensor
     to_joints: Tensor
     straight: Tensor
+    tool_speed: Tensor
 
     @classmethod
     def of(cls, task: Task, goal: Goal, inputs: Inputs, reading: Tensor) -> "Request":
         """Optional inputs may be left out, or have one row for the whole batch."""
         xp, none = namespace(reading), 0 * reading
-        to_joints, straight = (inputs.get(n, 0) + none[:, :1] for n in ("to_joints", "straight"))
+        names = ("to_joints", "straight", "tool_speed")
+        to_joints, straight, speed = (inputs.get(name, 0) + none[:, :1] for name in names)
         joints, obstacles = inputs.get("goal_joints", 0) + none, none[:, :0]
         parts = [task.features(goal) * task.reach, joints, to_joints, straight]
         if "obstacles" in inputs:
             obstacles = obstacles_in_order(inputs["obstacles"])
             parts.append(xp.reshape(obstacles, (-1, 4 * int(obstacles.shape[1]))))
         on_line = (straight > 0) & (to_joints <= 0)
-        return cls(xp.concat(parts, axis=1), goal, obstacles, joints, to_joints > 0, on_line)
+        return cls(xp.concat(parts, axis=1), goal, obstacles, joints, to_joints > 0, on_line, speed)

@@ -4,11 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from pg_arm_deploy.base.arrays import Tensor, as_float, namespace
+from pg_arm_envs.control.request import Request
+from pg_arm_envs.model.arm import Arm, joint_units
 
 STALL_SECONDS = 0.7  # long enough to turn round, and to wait for a sagging arm's readings
+MAX_STALL_SECONDS = 3.0
 PROGRESS = 0.85  # of the least distance so far; or, for a far goal and a slow arm,
 STRIDE_SECONDS = 0.15  # as far as the slowest joint goes in this time
-CREEP = 2e-4  # reaches, which is progress on a straight move
+LINE_STRIDE = 0.003  # reaches; on a straight move, this is progress, or less at a very low speed
 
 
 class StallState(NamedTuple):
@@ -27,25 +30,29 @@ class StallState(NamedTuple):
 class StallDetector:
     ticks: float
     stride: float
+    reach: float
 
     @classmethod
-    def of(cls, speeds: Tensor, accelerations: Tensor, control_hz: float) -> "StallDetector":
-        """The limits are in joint units. An arm that is slow to turn round gets longer."""
-        seconds = max(STALL_SECONDS, min(float((speeds / accelerations).max()), 3.0))
-        return cls(seconds * control_hz, STRIDE_SECONDS * float(speeds.min()))
+    def of(cls, arm: Arm, control_hz: float) -> "StallDetector":
+        """An arm that is slow to turn round gets longer."""
+        turning = float((arm.limits.velocity / arm.limits.acceleration).max())
+        slowest = float((arm.limits.velocity / joint_units(arm.description, arm.reach)).min())
+        seconds = max(STALL_SECONDS, min(turning, MAX_STALL_SECONDS))
+        return cls(seconds * control_hz, STRIDE_SECONDS * slowest, arm.reach)
 
     def updated(
-        self, state: StallState, distances: Tensor, excused: Tensor, creeping: Tensor
+        self, state: StallState, distances: Tensor, excused: Tensor, request: Request
     ) -> tuple[Tensor, StallState]:
         """Whether the arm has just stalled, (batch, 1). The count then begins again.
 
         Args:
             distances: Two measures of what is left, (batch, 2); a fall in either is progress.
             excused: Where no progress is due, (batch, 1).
-            creeping: Where the user may have asked for a very low speed, (batch, 1).
         """
         xp = namespace(distances)
-        stride = xp.where(creeping, CREEP, 0 * state.ticks + self.stride)
+        capped = xp.clip(request.tool_speed * (STRIDE_SECONDS / self.reach), None, LINE_STRIDE)
+        on_line = xp.where(request.tool_speed > 0, capped, LINE_STRIDE)
+        stride = xp.where(request.straight, on_line, self.stride)
         wanted = xp.maximum(PROGRESS * state.best, state.best - stride)
         improved = (distances < wanted) | (state.best <= 0) | excused
         ticks = (state.ticks + 1) * (1 - xp.max(as_float(improved), axis=1, keepdims=True))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pg_arm_deploy.base.arrays import Tensor, as_float, float32, namespace
+from pg_arm_deploy.base.arrays import Tensor, as_float, float32, namespace, to_unit_range
 from pg_arm_deploy.limiter import TINY, Limiter, Motion, braking_step
 from pg_arm_envs.collision.guard import Guard, Surroundings
 from pg_arm_envs.kinematics.dls import pseudoinverse
@@ -20,6 +20,8 @@ BRISK = 0.95  # of the speed limits, likewise
 # rate the two cancel.
 CORRECTION_RATE = 12.0
 MAX_BEND = 0.3  # m/s²; a servo that lags by 0.1 s then cuts the curve by about a millimetre
+SWERVE_SHARE = 0.2  # of the acceleration limits; towards a singularity, the need grows quickly
+MAX_DEVIATION = 0.0016  # m from the line, at which the move stops; it slows from two thirds of that
 PROBE = 0.1  # rad
 LIMIT_ROOM = 0.005  # rad before a joint's limit, at which the move ends
 
@@ -80,12 +82,19 @@ class StraightLine:
         room = xp.where(
             tangent > 0, limiter.upper - motion.setpoint, motion.setpoint - limiter.lower
         )
-        room = xp.minimum(xp.clip(room - LIMIT_ROOM * self.units, 0.0, None), xp.abs(left) * size)
+        room = xp.min(
+            xp.clip(room - LIMIT_ROOM * self.units, 0.0, None) / size, axis=1, keepdims=True
+        )
+        room = xp.minimum(room, xp.abs(left)) * size
         change = LIMIT_SHARE * limiter.max_change
         longest = xp.minimum(braking_step(room, change), BRISK * limiter.max_step)
         quicker = xp.abs(last) * size + change
         advance = xp.min(xp.minimum(longest, quicker) / size, axis=1, keepdims=True)
-        advance = xp.minimum(advance, self._advance_for_curvature(now, aim, whole, tangent))
+        advance = xp.minimum(
+            advance, self._advance_for_curvature(now, aim, whole, tangent, inverse)
+        )
+        strayed = length(deviation) * (self.task.reach / MAX_DEVIATION)
+        advance = advance * to_unit_range(3 - 3 * strayed)
         capped = tool_speed / (
             length(whole[:, :3]) * (self.task.reach * self.task.control_hz) + TINY
         )
@@ -98,16 +107,21 @@ class StraightLine:
         return LineStep(along + correction, LineState(whole, as_float(blending & sideways)))
 
     def _advance_for_curvature(
-        self, now: ArmState, aim: TaskOutput, whole: Tensor, tangent: Tensor
+        self, now: ArmState, aim: TaskOutput, whole: Tensor, tangent: Tensor, inverse: Tensor
     ) -> Tensor:
-        """The Δs at which ½ |J̇ q̇|, by which the joints' steady motion bends the tool's path, is
-        the most allowed. It is found by trying a step, and falls to nothing at a singularity."""
+        """The Δs that the line's curvature in joint space allows, found by trying a step along it.
+
+        That step bends the tool's path by ½ J̇ q̇, and the joints must swerve to make up for it.
+        """
         xp, task = namespace(tangent), self.task
         probe = PROBE / (length(tangent / self.units) + TINY)
         there = task.kinematics.forward(now.position + probe * tangent)
-        left = task.residual(there, aim.goal)[1][:, :, 0] - aim.residual[:, :, 0]
-        bend = length(left - _share(left, whole) * whole) * task.reach
-        return probe * xp.sqrt(MAX_BEND / task.control_hz**2 / (bend + TINY))
+        missed = task.residual(there, aim.goal)[1] - aim.residual + (probe * whole)[:, :, None]
+        swerve = 2 * (inverse @ missed)[:, :, 0] * self.units
+        sideways = missed[:, :, 0] - _share(missed[:, :, 0], whole) * whole
+        by_bend = MAX_BEND / task.control_hz**2 / (length(sideways) * task.reach + TINY)
+        by_swerve = xp.min(self.limiter.max_change / (xp.abs(swerve) + TINY), axis=1, keepdims=True)
+        return probe * xp.sqrt(xp.minimum(by_bend, SWERVE_SHARE * by_swerve))
 
 
 def _share(vectors: Tensor, of: Tensor) -> Tensor:
