@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from pg_arm_deploy.loop.run_loop import run_loop as run_loop
     from pg_arm_deploy.loop.waypoint import Waypoint as Waypoint
     from pg_arm_deploy.loop.waypoint_file import read_waypoints as read_waypoints
+    from pg_arm_deploy.measuring.identify import identify as identify
+    from pg_arm_deploy.measuring.record import record_poses as record_poses
     from pg_arm_deploy.policy_file import PolicyFile as PolicyFile
 
 _HOMES = {
@@ -27,6 +29,7 @@ _HOMES = {
     "Controller": "pg_arm_deploy.controller",
     "Driver": "pg_arm_deploy.drivers.protocol",
     "Goal": "pg_arm_deploy.inputs",
+    "identify": "pg_arm_deploy.measuring.identify",
     "JointLimits": "pg_arm_deploy.drivers.protocol",
     "Loop": "pg_arm_deploy.loop.loop",
     "LoopOptions": "pg_arm_deploy.loop.options",
@@ -34,6 +37,7 @@ _HOMES = {
     "read_flight_log": "pg_arm_deploy.loop.flight_log",
     "read_waypoints": "pg_arm_deploy.loop.waypoint_file",
     "Reading": "pg_arm_deploy.drivers.protocol",
+    "record_poses": "pg_arm_deploy.measuring.record",
     "run_loop": "pg_arm_deploy.loop.run_loop",
     "Waypoint": "pg_arm_deploy.loop.waypoint",
 }

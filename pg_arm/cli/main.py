@@ -12,6 +12,7 @@ COMMANDS = {
     "eval": "score an exported file in simulation",
     "play": "watch a controller, in a window or on video",
     **runtime.COMMANDS,
+    "calibrate": "fit the joints' zeros and the tool offset, and write a corrected file",
     "compare": "train several methods over several seeds, and plot them",
 }
 

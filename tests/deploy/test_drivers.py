@@ -105,10 +105,10 @@ def test_the_conformance_check_finds_what_is_wrong(trained, desk, clock, read, s
     assert (cause or "it follows") in last.detail
 
 
-def test_the_conformance_check_allows_for_cheap_servos(released, clock):
-    arm = ModelArm(released, play=np.radians(1.5), sag=0.003)
+def test_the_conformance_check_allows_for_cheap_servos(controller, clock):
+    arm = ModelArm(controller, play=np.radians(1.5), sag=0.003)
     arm.resolution = 2 * np.pi / 4096
-    assert [finding.passed for finding in check_driver(released, arm, move=True)] == 7 * [True]
+    assert [finding.passed for finding in check_driver(controller, arm, move=True)] == 8 * [True]
 
 
 def test_the_conformance_check_sends_nothing_unless_told(trained, desk, clock):

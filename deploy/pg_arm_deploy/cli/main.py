@@ -11,6 +11,8 @@ from pg_arm_deploy.base.errors import PgArmError
 COMMANDS = {
     "run": "drive an arm in real time",
     "check": "check a driver of your own",
+    "identify": "measure an arm's servos, and write the settings to train for them",
+    "record": "record poses of an arm, to calibrate it from",
     "log": "read a flight log, and replay it",
 }
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE

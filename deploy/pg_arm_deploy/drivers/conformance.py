@@ -13,13 +13,14 @@ from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
 from pg_arm_deploy.drivers.following import joint_scale
 from pg_arm_deploy.drivers.limits import require_speed, top_speed
-from pg_arm_deploy.drivers.protocol import Driver, call_if_present
+from pg_arm_deploy.drivers.protocol import Driver
+from pg_arm_deploy.drivers.small_moves import SmallMoves, require_followed, require_joint_goals
 from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.rate import Rate
 
 NUDGE = 0.02  # rad, or that share of a shorter joint's half range
 NUDGE_STEPS = 50  # of a coarse encoder, if that is more: its servo has backlash and a dead band
-RAMP_SECONDS, HOLD_SECONDS = 0.4, 0.3
+RAMP_SECONDS = 0.4
 FOLLOWED = 0.4  # of the nudge, by which a joint may miss it
 MAX_CALL = 0.4  # of a tick
 
@@ -35,8 +36,10 @@ def check_driver(controller: Controller, driver: Driver, move: bool = False) -> 
 
     Args:
         move: Also move each joint by 0.02 rad, or 50 encoder steps if that is more, and back,
-            unguarded. Without it, nothing is sent.
+            within the policy's guard and limits. Without it, nothing is sent.
     """
+    if move:
+        require_joint_goals(controller)
     findings = []
     with contextlib.closing(_Examination(controller, driver)) as examination:
         for check, run in examination.checks(move):
@@ -58,6 +61,8 @@ class _Examination:
             yield "the arm's limits", self._limits
         yield "first reading", self._first_reading
         yield "readings at rest", self._readings
+        if move:
+            yield "room to move", self._plan
         for joint, name in enumerate(self._controller.joint_names if move else ()):
             yield f"moving '{name}'", lambda joint=joint: self._move(joint)  # type: ignore[misc]
 
@@ -78,7 +83,7 @@ class _Examination:
 
     def _first_reading(self) -> str:
         assert self._arm
-        self._start = self._arm.read_in_range()
+        self._arm.read_in_range()
         return "finite, fresh and within the limits"
 
     def _readings(self) -> str:
@@ -89,51 +94,33 @@ class _Examination:
             readings.append(self._arm.read())
             seconds.append(time.perf_counter() - began)
             rate.wait()
-        self._require_quick("read", seconds)
+        self._require_quick("read", seconds, self._hz)
         for joint in np.flatnonzero(np.ptp(readings, axis=0) > self._nudge):
             raise PgArmError(f"Joint '{self._controller.joint_names[joint]}' is not at rest.")
         noise = np.std(readings, axis=0).max()
         return f"{1e3 * np.median(seconds):.2f} ms a call, noise up to {noise:.1e}"
 
+    def _plan(self) -> str:
+        assert self._arm
+        self._moves = moves = SmallMoves(self._controller, self._driver, self._arm)
+        self._plans = [moves.plan(*each, (1, 0), RAMP_SECONDS) for each in enumerate(self._nudge)]
+        return "the policy's guard and limits allow a small move of each joint"
+
     def _move(self, joint: int) -> str:
-        assert self._arm
-        if joint == 0:
-            call_if_present(self._driver, "start", self._hz)
-            self._start = self._arm.read_at_rest()
-        limits, names = self._controller.limits, self._controller.joint_names
-        inward = 1 if self._start[joint] < (limits.lower[joint] + limits.upper[joint]) / 2 else -1
-        nudge = inward * self._nudge * (np.arange(len(names)) == joint)
-        there = self._ramp(self._start, self._start + nudge)
-        back = self._ramp(self._start + nudge, self._start)
-        shares = (there - back[-1]) / (inward * self._nudge)
-        for other in np.flatnonzero((np.abs(shares[-1]) > FOLLOWED) & (nudge == 0)):
-            raise PgArmError(f"'{names[other]}' moved instead. Check the order of the joints.")
-        if abs(shares[-1, joint] - 1) > FOLLOWED:
-            raise PgArmError(
-                f"It moved {shares[-1, joint]:.2f} times as far as it was sent. "
-                "Check its units and its sign, and that its motor is on."
-            )
-        half_way = np.argmax(shares[:, joint] > shares[-1, joint] / 2) + 1
-        lag = max(float(half_way) / self._hz - RAMP_SECONDS / 2, 0)
-        return f"it follows, about {1e3 * lag:.0f} ms late"
+        there, back = map(self._moves.play, self._plans[joint])
+        self._require_quick("send", back.calls.tolist(), self._moves.send_hz)
+        require_followed(there, back, self._controller.joint_names, FOLLOWED * self._nudge)
+        sent = _half_way(back.send_times, back.targets[:, joint]) + 1 / self._moves.send_hz
+        lag = _half_way(back.read_times, back.readings[:, joint]) - sent
+        return f"it follows, about {1e3 * max(lag, 0):.0f} ms late"
 
-    def _ramp(self, start: Array, end: Array) -> Array:
-        """The readings after each send."""
-        assert self._arm
-        rate, readings, seconds = Rate(self._hz), [], []
-        for tick in range(1, round((RAMP_SECONDS + HOLD_SECONDS) * self._hz)):
-            share = (1 - np.cos(np.pi * min(tick / (RAMP_SECONDS * self._hz), 1))) / 2
-            began = time.perf_counter()
-            self._arm.send(start + share * (end - start))
-            seconds.append(time.perf_counter() - began)
-            rate.wait()
-            readings.append(self._arm.read())
-            if np.any(np.abs(readings[-1] - self._start) > 5 * self._nudge):
-                raise PgArmError("The arm moves much further than it is sent. Check the units.")
-        self._require_quick("send", seconds)
-        return np.array(readings)
-
-    def _require_quick(self, call: str, seconds: list[float]) -> None:
-        if (usual := float(np.median(seconds))) > MAX_CALL / self._hz:
-            most = 1e3 * MAX_CALL / self._hz
+    def _require_quick(self, call: str, seconds: list[float], hz: float) -> None:
+        if (usual := float(np.median(seconds))) > MAX_CALL / hz:
+            most = 1e3 * MAX_CALL / hz
             raise PgArmError(f"{call} takes {1e3 * usual:.0f} ms; it must take under {most:.0f}.")
+
+
+def _half_way(times: Array, values: Array) -> float:
+    """When `values` got half of the way from their first to their last."""
+    shares = np.maximum.accumulate((values - values[0]) / (values[-1] - values[0]))
+    return float(np.interp(0.5, shares, times))

@@ -1,0 +1,1 @@
+"""Measuring a real arm: its servos, and poses for calibration."""
