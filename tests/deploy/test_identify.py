@@ -70,7 +70,8 @@ def test_the_command_finds_no_flaw_in_a_good_servo(trained, clock, cli):
 
 
 def test_small_moves_keep_the_drivers_limits_and_its_default_speed(controller, clock):
-    assert check_driver(controller, arm := Fast(controller), move=True)[-1].passed
+    arm = Fast(controller)
+    assert check_driver(controller, arm, move=True)[-1].passed
     at_ticks = arm.sent[3::4]
     assert limit_shares(controller, arm.first, at_ticks, 30)[0] <= 0.25
     assert np.abs(np.diff(at_ticks, 2, axis=0)).max() * 30**2 <= 1.5
@@ -78,7 +79,7 @@ def test_small_moves_keep_the_drivers_limits_and_its_default_speed(controller, c
 
 def lowered(controller, clearance):
     """A pose whose second joint has brought the arm this near to the table, past the margin."""
-    poses = np.tile([0, 0, -0.05, -0.05], (400, 1)) + np.outer(np.linspace(1, 1.9, 400), [0, 1, 0, 0])
+    poses = np.linspace([0, 1, -0.05, -0.05], [0, 1.9, -0.05, -0.05], 400)
     for _ in range(10):
         controller.step(poses, goal_position=controller.forward_kinematics(poses)[0])
     return poses[np.argmax(controller.signals.gap < clearance)]
@@ -90,7 +91,7 @@ def test_no_move_goes_where_the_guard_forbids(controller, desk, clock):
     arm = Hidden(desk, near)
     arm.resolution = 0.002  # which makes the moves long enough to hit the table
     with pytest.raises(PgArmError, match="no way"):
-        identify(controller, inside := Hidden(desk, near + [0, 0.045, 0, 0]))
+        identify(controller, inside := Hidden(desk, near + 0.045 * np.eye(4)[1]))
     assert not inside.sent
     assert check_driver(controller, arm, move=True)[-1].passed and not arm.collided
     lowest = controller.forward_kinematics(np.array(arm.sent))[0][:, 2].min()
@@ -100,7 +101,7 @@ def test_no_move_goes_where_the_guard_forbids(controller, desk, clock):
 def test_a_jammed_joint_ends_it_with_no_file(controller, clock, tmp_path):
     arm = ModelArm(controller)
     arm.jammed[0] = True
-    with pytest.raises(PgArmError, match="'waist' moved -?0.00 times"):
+    with pytest.raises(PgArmError, match=r"'waist' moved -?0.00 times"):
         identify(controller, arm, "servos.toml")
     assert not list(tmp_path.iterdir()) and arm.sent[-1] == pytest.approx(arm.first, abs=0.01)
 

@@ -17,7 +17,7 @@ from pg_arm_deploy.drivers.small_moves import SmallMoves, Trace, require_followe
 from pg_arm_deploy.measuring.servo_fit import MAX_DELAY, MIN_GAIN, encoder_step, fit_servo
 
 MOVE = 0.1  # rad, or that share of a shorter joint's half range; twice the worst servo's play
-# The first move takes the play up, and is not fitted. Two moves in one direction tell sag from play.
+# The first move takes the play up, and is not fitted. Short moves tell play from sag.
 SHARES = (1, 0, 1, 0.3, 0, 0.7, 1, 0, 1, 0)
 RAMP_SECONDS = 0.15  # Only a quick move tells a servo's gain from its delay.
 REST_SECONDS = 3  # At 30 readings a second, that gives the noise to a tenth.
@@ -134,11 +134,10 @@ def _ranges(joints: list[JointServo], scales: Array) -> dict[str, tuple[float, f
         values = np.array([getattr(joint, name) for joint in joints]) / scale
         return np.array([values.min(), values.max()])
 
-    wider = np.array([1 - MARGIN, 1 + MARGIN])
+    outwards = np.array([-1, 1])
+    wider = 1 + MARGIN * outwards
     ranges = {
-        "delay_ms": (spread("delay_ms") + [-DELAY_MARGIN_MS, DELAY_MARGIN_MS]).clip(
-            0, 1e3 * MAX_DELAY
-        ),
+        "delay_ms": (spread("delay_ms") + DELAY_MARGIN_MS * outwards).clip(0, 1e3 * MAX_DELAY),
         "gain": (spread("gain") * wider).clip(MIN_GAIN, 1),
         "noise": (spread("noise", scales) * wider).clip(0, MAX_ENCODER_ERROR),
         "resolution": spread("resolution", scales).clip(0, MAX_ENCODER_ERROR),
