@@ -107,12 +107,12 @@ def _settings(controller: Controller, arm: Arm, task: TaskChoice | None) -> Trai
 
 def _checked_actor(controller: Controller, arm: Arm, settings: TrainSettings) -> StoredActor:
     """The file's network, once today's law around it has been seen to do what the file does."""
-    law, actor = ControlLaw.of(arm, settings.task, settings.sim), StoredActor(controller.file)
+    law = ControlLaw.of(arm, settings.task, settings.sim)
     if named_leaves(law.state_widths()) != controller.file.metadata["state_layout"]:
         raise _outdated(controller)
     with contextlib.closing(EpisodeSampler(arm, law.task, controller.max_obstacles)) as sampler:
         try:
-            check_arm_file(actor, law, sampler, controller.file)
+            check_arm_file(actor := StoredActor(controller.file), law, sampler, controller.file)
         except Exception as error:  # A network for another observation fails in onnxruntime.
             raise _outdated(controller) from error
     return actor

@@ -7,10 +7,9 @@ import onnxruntime
 import torch
 from onnx import helper, numpy_helper
 
-from pg_arm_deploy.base.errors import PgArmError
+from pg_arm.exporting.marked import ENTRY, EXIT
 from pg_arm_deploy.policy_file import PolicyFile
 
-SCOPE = "/actor/"  # The exporter names each node after the module that it was traced in.
 # How torch's exporter is told the type of a node's attribute.
 SUFFIXES = {"INT": "i", "INTS": "i", "FLOAT": "f", "FLOATS": "f", "STRING": "s", "TENSOR": "t"}
 
@@ -21,22 +20,7 @@ class StoredActor(torch.nn.Module):
     def __init__(self, file: PolicyFile) -> None:
         super().__init__()
         model = onnx.load_from_string(file.path.read_bytes())
-        nodes = [node for node in model.graph.node if node.name.startswith(SCOPE)]
-        others = [node for node in model.graph.node if not node.name.startswith(SCOPE)]
-        used, made = {n for x in nodes for n in x.input}, {n for x in nodes for n in x.output}
-        weights = [each for each in model.graph.initializer if each.name in used]
-        # Equal constants are stored once, so one of the network's may lie outside it.
-        constants = [n for n in others if n.op_type == "Constant" and n.output[0] in used]
-        inputs = used - made - {w.name for w in weights} - {n.output[0] for n in constants} - {""}
-        computed = {name for node in nodes if node.op_type != "Constant" for name in node.output}
-        outputs = computed & {name for node in others for name in node.input}
-        if len(inputs) != 1 or len(outputs) != 1:
-            raise PgArmError(f"{file.path} holds no network that can be told from its control law.")
-        ends = [
-            [helper.make_tensor_value_info(*names, onnx.TensorProto.FLOAT, None)]
-            for names in (inputs, outputs)
-        ]
-        self.graph = helper.make_graph(constants + nodes, "actor", ends[0], ends[1], weights)
+        self.graph = _network(model.graph)
         alone = helper.make_model(
             self.graph, opset_imports=model.opset_import, ir_version=model.ir_version
         )
@@ -57,6 +41,27 @@ class StoredActor(torch.nn.Module):
                 return _written(graph, exporter, given)
 
         return Network.apply(observation)  # type: ignore[no-untyped-call]
+
+
+def _network(graph: onnx.GraphProto) -> onnx.GraphProto:
+    """What lies between the marks. A file without them raises ValueError."""
+    (entry,), (exit_,) = (
+        [node for node in graph.node if any(name.endswith(mark) for name in node.input)]
+        for mark in (ENTRY, EXIT)
+    )
+    observation = entry.output[0]
+    (action,) = (name for name in exit_.input if not name.endswith(EXIT))
+    nodes, needed = [], {action}
+    for node in reversed(graph.node):
+        if observation not in node.output and not needed.isdisjoint(node.output):
+            nodes.append(node)
+            needed.update(node.input)
+    given, result = (
+        helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None)
+        for name in (observation, action)
+    )
+    weights = [each for each in graph.initializer if each.name in needed]
+    return helper.make_graph(nodes[::-1], "actor", [given], [result], weights)
 
 
 def _written(graph: onnx.GraphProto, exporter: Any, observation: Any) -> Any:

@@ -9,6 +9,7 @@ import torch
 
 from pg_arm.exporting.check import check_arm_file
 from pg_arm.exporting.graphs import ArmGraph
+from pg_arm.exporting.marked import Marked
 from pg_arm.runs.stored_arm import ARM_KEY
 from pg_arm.settings import TrainSettings
 from pg_arm_deploy.base.arrays import named_leaves
@@ -26,7 +27,7 @@ def export_arm(
     actor: torch.nn.Module, arm: Arm, settings: TrainSettings, metadata: dict[str, Any], path: Path
 ) -> None:
     law = ControlLaw.of(arm, settings.task, settings.sim)
-    graph = ArmGraph(actor, law)
+    graph = ArmGraph(Marked(actor), law)
     example = {name: torch.ones(2, *shape) for name, shape in graph.input_shapes.items()}
     example["state"] *= 0
     limits = dict(zip(LIMIT_KEYS, (v.tolist() for v in vars(arm.limits).values()), strict=True))

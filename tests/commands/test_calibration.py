@@ -39,6 +39,10 @@ def table(arm, readings, points=None, path="poses.csv"):
     return path
 
 
+def observation_width(arm):
+    return max(part.stop for part in observation_parts(arm, pg_arm.TrainSettings()).values())
+
+
 def touched(arm, count=12):
     true = poses(arm, count)
     return true - ZEROS, tip(arm, true) + np.random.default_rng(1).normal(0, 3e-4, (count, 3))
@@ -90,18 +94,16 @@ def test_its_limits_and_its_guard_hold_for_the_true_arm(calibration, desk):
     assert tip(desk, ticks[-1].position)[:, 2].min() < 0.045
 
 
-def test_it_is_scored_and_keeps_the_very_network(calibration, trained):
+def test_it_is_scored_and_keeps_the_very_network(calibration, trained, desk):
     score = pg_arm.evaluate(calibration.policy, 12, workers=1, span=0.7)
     assert score.success > 0.8 and score.collided == score.broke_limits == 0
     old, new = (StoredActor(PolicyFile(each)) for each in (trained.policy, calibration.policy))
-    width = next(w.dims[1] for w in old.graph.initializer if len(w.dims) == 2)
-    seen = torch.randn(5, width)
+    seen = torch.randn(5, observation_width(desk))
     assert torch.equal(old(seen), new(seen))
 
 
 def test_a_network_keeps_its_normalisation(desk, tmp_path):
-    settings = pg_arm.TrainSettings()
-    width = max(part.stop for part in observation_parts(desk, settings).values())
+    settings, width = pg_arm.TrainSettings(), observation_width(desk)
     stats, rng = RunningMeanStd.empty((width,)), np.random.default_rng(0)
     stats.add(rng.normal(1, 3, (50, width)))
     actor = Deployed(torch.nn.Linear(width, 4), stats.normaliser())

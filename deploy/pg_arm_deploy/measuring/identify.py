@@ -22,7 +22,7 @@ SHARES = (1, 0, 1, 0.3, 0, 0.7, 1, 0, 1, 0)
 RAMP_SECONDS = 0.15  # Only a quick move tells a servo's gain from its delay.
 REST_SECONDS = 3  # At 30 readings a second, that gives the noise to a tenth.
 FOLLOWED = 0.7  # of a move, which a joint's play may swallow
-MAX_MISFIT = 0.1  # of a move, beyond the noise
+MAX_MISFIT = 0.08  # of a move, beyond the noise
 DELAY_MARGIN_MS, MARGIN = 10, 0.25  # by which the settings reach past the measurements
 NO_DEAD_BAND = 2e-4  # rad; less, or less than the noise, is not told from none
 MAX_ENCODER_ERROR = 0.05  # rad; the most that training takes
@@ -38,7 +38,7 @@ class JointServo:
         noise: The readings' standard deviation at rest, without their rounding.
         resolution: The encoder's step; 0 if none shows.
         dead_band: How far short the joint stops. It includes friction and half of the backlash.
-        misfit: The root mean square of what this model leaves unexplained.
+        misfit: The readings' mean distance from this model.
     """
 
     name: str

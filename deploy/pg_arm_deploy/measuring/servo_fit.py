@@ -15,7 +15,7 @@ ROUNDING = 1e-6  # rad; readings may have been through float32
 
 
 class ServoFit(NamedTuple):
-    """`delay` [s], `gain`, and `dead_band` and the root mean square `misfit` [rad or m]."""
+    """`delay` [s], `gain`, and `dead_band` and the mean `misfit` [rad or m]."""
 
     delay: float
     gain: float
@@ -24,7 +24,7 @@ class ServoFit(NamedTuple):
 
 
 def fit_servo(due_times: Array, targets: Array, read_times: Array, readings: Array) -> ServoFit:
-    """The least-squares fit of q ← q + gain (play(x(t − delay), dead band) − q), read as a q + b.
+    """The best fit of q ← q + gain (play(x(t − delay), dead band) − q), read as a q + b.
 
     The target x runs linearly through `targets` at `due_times`. A joint's play lets it stay put
     within the dead band of x. The free a and b take up sag, and its change along the move.
@@ -78,7 +78,9 @@ def _responses(path: Array, bands: Array, gains: Array) -> Array:
 
 
 def _misfits(expected: Array, readings: Array) -> Array:
-    """What is left of `readings` after the best a·`expected` + b, along the last axis."""
+    """The mean distance of `readings` from a·`expected` + b, along the last axis. Squares would
+    let the few readings that were dropped amid a move outweigh the rest."""
     expected, readings = expected - expected.mean(-1, keepdims=True), readings - readings.mean()
     scale = np.maximum(expected @ readings, 0) / ((expected**2).sum(-1) + 1e-18)
-    return np.asarray((scale[..., None] * expected - readings).std(-1))
+    left = scale[..., None] * expected - readings
+    return np.asarray(np.abs(left - np.median(left, -1, keepdims=True)).mean(-1))
