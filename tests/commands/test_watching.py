@@ -14,6 +14,10 @@ import pytest
 from PIL import Image, ImageGrab
 
 import pg_arm
+from drivers import GOAL, ModelArm
+from pg_arm.runs.stored_arm import arm_of
+from pg_arm.watching.sources import logged_flight
+from pg_arm_deploy import Controller, LoopOptions, Waypoint, run_loop
 
 X_SLIDER_MIDDLE = (890, 106)  # on a screen of 1024 × 768
 
@@ -99,6 +103,15 @@ def test_a_policy_for_a_task_of_ones_own_needs_that_task_named(trained, cli, wor
     assert cli(command, "mine.onnx", *flags, "--task", "watched_task:Mine")[0] == 0
 
 
+def test_a_played_log_shows_its_obstacles_and_where_joint_angles_lead(trained_for):
+    controller, ball = Controller(trained_for("obstacles")), [0.25, -0.25, 0.375, 0.0625]
+    (arm := ModelArm(controller)).real_time, options = False, LoopOptions(log="a.jsonl")
+    run_loop(controller, arm, Waypoint(joints="home"), GOAL, obstacles=[ball], options=options)
+    first, *_, last = logged_flight(controller, arm_of(controller.file), "a.jsonl")
+    assert first.goal["obstacles"][0].tolist() == last.goal["obstacles"][0].tolist() == ball
+    assert first.goal["goal_position"] == pytest.approx(first.tool, abs=1e-5)
+
+
 def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display):
     script = (
         "import pg_arm.watching.sources as p; log = open('goals.txt', 'w');"
@@ -117,7 +130,9 @@ def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display
                 lambda s: len(pixels_near(s, (13, 153, 76), 12)) > 200 and len(goal_pixels(s)) > 20,
             )
             # A window that is short of processor time drops a click, so it is repeated.
-            wait_for(process, lambda _: click_slider() or Path("goals.txt").read_text().endswith("\n"))
+            wait_for(
+                process, lambda _: click_slider() or Path("goals.txt").read_text().endswith("\n")
+            )
             assert abs(float(Path("goals.txt").read_text().split()[0])) < 0.1
             subprocess.run(["xdotool", "mousemove", "500", "400", "key", "Escape"], check=True)
             output, errors = process.communicate(timeout=30)

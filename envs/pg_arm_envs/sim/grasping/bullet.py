@@ -8,13 +8,14 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_GAIN, STOCK_HZ
-from pg_arm_envs.sim.bullet.client import pb
+from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.sim.bullet.servos import ServoWorld
 from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box
 from pg_arm_envs.sim.grasping.fingers import with_fingers
 
-# A box's friction is multiplied by a finger's. Friction anchors would now and then jolt it.
+# A box's friction is multiplied by a finger's.
 PAD = {"lateralFriction": 1, "spinningFriction": PAD_RADIUS}
+SOLVER_ITERATIONS = 150  # The direct solver is no use here: friction makes it jolt a held box.
 MIRRORING_GAIN = 0.5  # of its distance from its leader that a finger makes up in a step
 
 
@@ -35,6 +36,13 @@ class BulletGrasping(ServoWorld):
         )
         for link in world.links[first_finger:]:
             pb.changeDynamics(self._body, link, **PAD, physicsClientId=world.client)
+        if boxes:
+            with silenced():
+                pb.setPhysicsEngineParameter(
+                    constraintSolverType=pb.CONSTRAINT_SOLVER_LCP_SI,
+                    numSolverIterations=SOLVER_ITERATIONS,
+                    physicsClientId=world.client,
+                )
         world.pose(start.tolist())
         self._boxes = {self._added(box): box for box in boxes}
 
