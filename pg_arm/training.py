@@ -121,7 +121,7 @@ def _prepared(
             require_same_joints(arm, settings.init)
         for note in () if quiet else arm.notes:
             print(f"note: {note}", file=sys.stderr)
-    return _spelled_out(settings, arm), folder or new_folder(settings), arm
+    return _spelled_out(settings), folder or new_folder(settings), arm
 
 
 def _began(settings: TrainSettings, folder: RunFolder) -> bool:
@@ -130,13 +130,12 @@ def _began(settings: TrainSettings, folder: RunFolder) -> bool:
         return False
     if folder.is_format_1():  # Its method had other defaults, so only what is given can count.
         return True
-    arm = read_arm(folder.arm) if folder.arm.exists() else None
-    return not folder.differences(_spelled_out(settings, arm))
+    return not folder.differences(_spelled_out(settings))
 
 
-def _spelled_out(settings: TrainSettings, arm: Arm | None) -> TrainSettings:
+def _spelled_out(settings: TrainSettings) -> TrainSettings:
     """With the method's defaults written in, so that a stored run outlives a change of them."""
-    method = choose_method(settings, arm)
+    method = choose_method(settings)
     return dataclasses.replace(settings, steps=method.settings.steps, tuning=method.tuning())
 
 

@@ -53,7 +53,9 @@ def check_arm_file(
 
     def nudged(samples: Samples, nudge: Callable[[Array], Array]) -> Samples:
         last = unpacked_state(samples["state"], widths)
-        motion = last.motion._replace(setpoint=nudge(last.motion.setpoint))
+        motion = last.motion._replace(
+            setpoint=law.limiter.within_range(nudge(last.motion.setpoint))
+        )
         solution = last.guidance.ik
         solution = solution._replace(
             target=nudge(solution.target), candidates=nudge(solution.candidates)

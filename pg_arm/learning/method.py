@@ -18,13 +18,9 @@ from pg_arm.vec_env.protocol import Spaces
 from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.plugins import load_named
-from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import choose_task
 
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
-# An arm with fewer joints cannot slide round its limits and its own body, and must learn detours.
-REDUNDANT_JOINTS, FEW_JOINTS_BUDGET = 7, 5 / 3
-MIN_FINE_TUNING_RATE = 0.01  # of the method's learning rate, which may not be 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,8 +107,7 @@ def method_names() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(methods.__path__)]
 
 
-def choose_method(settings: TrainSettings, arm: Arm | None = None) -> Method:
-    """A budget's steps depend on the `arm`."""
+def choose_method(settings: TrainSettings) -> Method:
     name, definition = short_name(settings.algo), _definition(settings.algo)
     wanted = "OTHER_DEFAULTS" if settings.env else "ARM_DEFAULTS"
     defaults: Any = getattr(definition, wanted, None)
@@ -123,8 +118,6 @@ def choose_method(settings: TrainSettings, arm: Arm | None = None) -> Method:
         usable = ", ".join(field for field in vars(Tuning()) if field in vars(defaults))
         raise PgArmError(f"{name} does not use tuning.{unused}. It uses: {usable}.")
     share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).budget_factor
-    if arm and len(arm.home) < REDUNDANT_JOINTS:
-        share *= FEW_JOINTS_BUDGET
     steps = round(defaults.steps * share) if settings.steps is None else settings.steps
     if not settings.env and steps >= LONG_RUN * defaults.steps:
         defaults = getattr(definition, "LONG_ARM_DEFAULTS", defaults)

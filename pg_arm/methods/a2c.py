@@ -19,7 +19,7 @@ class Settings(MethodSettings):
 
 
 ARM_DEFAULTS = Settings(
-    steps=750_000, envs=128, rollout=4, hidden=(128, 128),
+    steps=200_000, envs=128, rollout=4, hidden=(128, 128),
     learning_rate=2e-3, gae_lambda=0.7, coarse_share=0.9, model_share=0.9, failure_share=0.3,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(

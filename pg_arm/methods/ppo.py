@@ -34,7 +34,7 @@ class Settings(MethodSettings):
 
 
 ARM_DEFAULTS = Settings(
-    steps=200_000, envs=256, rollout=8, epochs=2, batch=1024, hidden=(128, 128),
+    steps=150_000, envs=256, rollout=8, epochs=2, batch=1024, hidden=(128, 128),
     learning_rate=4e-3, gae_lambda=0.6, coarse_share=0.9, model_share=0.9, failure_share=0.4,
 )  # fmt: skip
 # With steps to spare, longer rollouts learn the detours that the last few percent need.

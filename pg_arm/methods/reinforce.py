@@ -31,7 +31,7 @@ class Settings(MethodSettings):
 
 
 ARM_DEFAULTS = Settings(
-    steps=600_000, envs=32, learning_rate=3e-3, coarse_share=0.9, model_share=0.9
+    steps=200_000, envs=32, learning_rate=3e-3, coarse_share=0.9, model_share=0.9
 )
 OTHER_DEFAULTS = Settings(steps=300_000, envs=8, learning_rate=5e-3, normalise=True)
 

@@ -27,7 +27,7 @@ class Settings(ReplaySettings):
 
 
 ARM_DEFAULTS = Settings(
-    steps=300_000, envs=64, updates=3, warmup=5000, hidden=(128, 128),
+    steps=80_000, envs=64, updates=3, warmup=5000, hidden=(128, 128),
     learning_rate=2e-3, target_rate=0.02, discount=0.98, entropy_bonus=0.02,
     coarse_share=0.9, model_share=0.9,
 )  # fmt: skip

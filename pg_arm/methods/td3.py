@@ -28,7 +28,7 @@ class Settings(ReplaySettings):
 
 
 ARM_DEFAULTS = Settings(
-    steps=300_000, envs=64, updates=3, warmup=5000, hidden=(128, 128),
+    steps=80_000, envs=64, updates=3, warmup=5000, hidden=(128, 128),
     learning_rate=1e-3, discount=0.98, noise=0.3, coarse_share=0.9, model_share=0.9,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(

@@ -9,6 +9,8 @@ from pg_arm_envs.model.arm import Arm, joint_units
 
 STALL_SECONDS = 0.7  # long enough to turn round, and to wait for a sagging arm's readings
 MAX_STALL_SECONDS = 3.0
+# Within so many radians of its solution, time counts less: the arm may only be learning its sag.
+SETTLING_RANGE, SETTLING_PACE = 0.03, 0.4
 PROGRESS = 0.85  # of the least distance so far; or, for a far goal and a slow arm,
 STRIDE_SECONDS = 0.15  # as far as the slowest joint goes in this time
 LINE_STRIDE = 0.003  # reaches; on a straight move, this is progress, or less at a very low speed
@@ -46,7 +48,7 @@ class StallDetector:
         """Whether the arm has just stalled, (batch, 1). The count then begins again.
 
         Args:
-            distances: Two measures of what is left, (batch, 2); a fall in either is progress.
+            distances: To the solution and to the goal, (batch, 2); a fall in either is progress.
             excused: Where no progress is due, (batch, 1).
         """
         xp = namespace(distances)
@@ -55,7 +57,10 @@ class StallDetector:
         stride = xp.where(request.straight, on_line, self.stride)
         wanted = xp.maximum(PROGRESS * state.best, state.best - stride)
         improved = (distances < wanted) | (state.best <= 0) | excused
-        ticks = (state.ticks + 1) * (1 - xp.max(as_float(improved), axis=1, keepdims=True))
+        pace = xp.where(distances[:, :1] < SETTLING_RANGE, SETTLING_PACE, 0 * state.ticks + 1)
+        ticks = (state.ticks + xp.where(request.straight, 1.0, pace)) * (
+            1 - xp.max(as_float(improved), axis=1, keepdims=True)
+        )
         stalled = ticks > self.ticks
         best, going = xp.where(improved, distances, state.best), 1 - as_float(stalled)
         return stalled, StallState(best * going, ticks * going)

@@ -9,4 +9,4 @@ from pg_arm_envs.tasks.reach import Reach
 @dataclass(frozen=True)
 class Obstacles(Reach):
     among_obstacles: ClassVar[bool] = True
-    budget_factor: ClassVar[float] = 10.0
+    budget_factor: ClassVar[float] = 5.0

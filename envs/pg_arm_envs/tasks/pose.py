@@ -28,7 +28,7 @@ def _rotation_terms() -> Array:
 @dataclass(frozen=True)
 class Pose(Reach):
     inputs: ClassVar[tuple[str, ...]] = ("goal_position", "goal_orientation")
-    budget_factor: ClassVar[float] = 5.0
+    budget_factor: ClassVar[float] = 2.0
     homing: ClassVar[float] = 0.5  # With one spare joint at most, that costs little.
     ik_seeds: ClassVar[int] = 8192
     first_axis: ClassVar[int] = 0  # of the tool's x, y and z that count

@@ -37,7 +37,6 @@ class Track(Reach):
 
     tolerance: ClassVar[float] = 2e-3
     moving: ClassVar[bool] = True
-    budget_factor: ClassVar[float] = 5 / 3
 
     @property
     def memory_size(self) -> int:
