@@ -139,7 +139,7 @@ class Controller:
         if "signals.cause" in self._columns:
             return signals
         cause = np.where(signals.gap < NEAR_GUARD, Cause.COLLISION, Cause.NO_WAY)
-        return signals._replace(cause=cause * signals.blocked)
+        return signals._replace(cause=cause * signals.blocked, cell_gap=signals.gap)
 
     def require_in_range(self, position: Array, verb: str = "starts at") -> None:
         lower, upper = self.limits.lower, self.limits.upper

@@ -44,6 +44,7 @@ class Signals(NamedTuple):
         vetoed: 1 if the collision guard braked in place of the last step.
         gap: The least room that the guard sees, beyond its margins [m].
         cause: The number of a `Cause`.
+        cell_gap: As `gap`, for the cell and the obstacles alone; over 100 m if none can be met.
     """
 
     begun: Tensor
@@ -53,6 +54,7 @@ class Signals(NamedTuple):
     vetoed: Tensor
     gap: Tensor
     cause: Tensor
+    cell_gap: Tensor
 
 
 def within_tolerance(error: Tensor, angle: Tensor, tolerance: float, share: float = 1) -> Tensor:

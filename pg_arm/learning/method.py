@@ -21,6 +21,7 @@ from pg_arm_deploy.base.plugins import load_named
 from pg_arm_envs.tasks.protocol import choose_task
 
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
+MIN_FINE_TUNING_RATE = 0.01  # of the method's learning rate, which may not be 0
 
 
 @dataclass(frozen=True, kw_only=True)

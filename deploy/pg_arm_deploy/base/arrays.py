@@ -21,7 +21,8 @@ _DIRECT = {
     "sum": np.add.reduce, "min": np.minimum.reduce, "max": np.maximum.reduce,
     "argmin": np.ndarray.argmin, "argmax": np.ndarray.argmax, "clip": np.ndarray.clip,
     "reshape": np.ndarray.reshape, "permute_dims": np.ndarray.transpose,
-    "astype": np.ndarray.astype, "matrix_transpose": attrgetter("mT"),
+    "astype": np.ndarray.astype, "concat": np.concatenate,
+    "matrix_transpose": attrgetter("mT"),
 }  # fmt: skip
 _NUMPY = SimpleNamespace(**vars(np) | _DIRECT)
 

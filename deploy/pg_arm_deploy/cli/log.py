@@ -38,6 +38,8 @@ def sum_up(flags: Log) -> int:
     else:
         print("The log has no ending: the run is still going, or was killed.")
     if flags.replay:
-        difference = replay(flags.file, Controller(flags.replay))
+        # Engines round differently, so the one that made the log replays it.
+        engine = next(read_flight_log(flags.file)).get("engine", "onnxruntime")
+        difference = replay(flags.file, Controller(flags.replay, engine))
         print(f"Replayed: the commands differ from the logged ones by at most {difference:.2g}.")
     return 0

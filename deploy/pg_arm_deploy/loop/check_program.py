@@ -27,12 +27,13 @@ class ProgramCheck:
     waypoints: list[WaypointCheck]
 
     def in_words(self) -> str:
-        rows = ["waypoint  time [s]  clearance [mm]  result"]
+        rows = ["waypoint  time [s]  clearance [mm]  to the cell [mm]  result"]
         for each in self.waypoints:
             name = f"{each.name!r} " if each.name else ""
             missed = f"BLOCKED {each.error_mm:.1f} mm away: {each.reason}"
+            cell = "" if each.cell_clearance_mm is None else f"{each.cell_clearance_mm:.1f}"
             rows.append(
-                f"{each.number:8}  {each.seconds:8.2f}  {each.clearance_mm:14.1f}  "
+                f"{each.number:8}  {each.seconds:8.2f}  {each.clearance_mm:14.1f}  {cell:>16}  "
                 f"{name}{'reached' if each.reached else missed}"
             )
         reached, count = sum(each.reached for each in self.waypoints), len(self.waypoints)

@@ -54,7 +54,7 @@ class FlightLog:
         self._writer.start()
         policy = {name: controller.file.metadata[name] for name in ("joint_names", "control_hz")}
         heading = {"format_version": FORMAT_VERSION, "policy": controller.file.digest}
-        self._waiting.put(heading | policy | about)
+        self._waiting.put(heading | policy | {"engine": controller.engine} | about)
 
     def start_clock(self) -> None:
         self._began = time.monotonic()

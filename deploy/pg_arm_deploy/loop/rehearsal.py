@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.inputs import MAX_GOAL
 from pg_arm_deploy.loop.goal_checks import Move, among
 from pg_arm_deploy.loop.progress import Progress
 from pg_arm_deploy.loop.speed import Speed
@@ -31,6 +32,7 @@ class WaypointCheck:
         error_mm: How far from the waypoint the move ends or, with a blend, the next one begins.
         clearance_mm: The least room between the arm and itself, its cell or an obstacle, beyond
             the collision guard's margin.
+        cell_clearance_mm: The same without the arm's own links; None if it can meet nothing else.
     """
 
     number: int
@@ -40,6 +42,7 @@ class WaypointCheck:
     seconds: float
     error_mm: float
     clearance_mm: float
+    cell_clearance_mm: float | None
 
 
 def rehearse(
@@ -55,20 +58,24 @@ def rehearse(
             f"The program has {len(moves)} waypoints, and at most {MAX_WAYPOINTS} can be checked "
             "before it runs. Split it."
         )
-    controller, limits, hz = Controller(controller.file), controller.limits, controller.control_hz
+    controller, limits, hz = (
+        Controller(controller.file, controller.engine),
+        controller.limits,
+        controller.control_hz,
+    )
     position = np.clip(start, limits.lower, limits.upper)
     for number, move in enumerate(moves, 1):
         goal, progress = (
             among(move.goal, obstacles),
             Progress(controller.tolerance, number == len(moves)),
         )
-        obstacles, ticks, clearance = goal.obstacles, 0, math.inf
+        obstacles, ticks, clearance = goal.obstacles, 0, np.full(2, math.inf)
         phase, allowed, cap = "moving", PATIENCE, np.max(goal.tool_speed or 0)
         while phase == "moving" and ticks < allowed * hz:
             position, signals = controller.step(position, *goal), controller.signals
             if not ticks and cap:
                 allowed += signals.error[0] / cap
-            ticks, clearance = ticks + 1, min(clearance, float(signals.gap[0]))
+            ticks, clearance = ticks + 1, np.minimum(clearance, [*signals.gap, *signals.cell_gap])
             phase = progress.phase(move, signals, 0.0)
         reasons = {
             "blocked": Cause(int(signals.cause[0])).in_words(),
@@ -76,7 +83,13 @@ def rehearse(
         }
         reason = reasons.get(phase)
         seconds = ticks / hz / Speed(run_speed, move.speed).wanted + (0 if reason else move.wait)
-        found = (seconds, 1e3 * float(signals.error[0]), 1e3 * clearance)
+        to_any, to_cell = (1e3 * clearance).tolist()
+        found = (
+            seconds,
+            1e3 * float(signals.error[0]),
+            to_any,
+            to_cell if clearance[1] < MAX_GOAL else None,
+        )
         yield WaypointCheck(number, move.name, not reason, reason, *found)
 
 

@@ -18,7 +18,10 @@ class ToolProbe:
     """
 
     def __init__(self, controller: Controller) -> None:
-        self._controller, self._limits = Controller(controller.file), controller.limits
+        self._controller, self._limits = (
+            Controller(controller.file, controller.engine),
+            controller.limits,
+        )
         takes = controller.goal_shapes
         self.origin = Goal(
             np.zeros(3),

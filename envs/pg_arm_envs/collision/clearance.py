@@ -42,6 +42,7 @@ class ClearanceModel:
         levers: The most that a unit of each joint changes each distance, (joints, pairs) [m].
         turns: How far a unit of each joint turns one shape against the other, (joints, pairs).
         obstacle_of_pair: Marks the sphere that a pair is with, (pairs, spheres).
+        with_itself: Marks the pairs of two links. Only a link's shape has padding.
     """
 
     kinematics: Kinematics
@@ -51,6 +52,7 @@ class ClearanceModel:
     levers: Tensor
     turns: Tensor
     obstacle_of_pair: Tensor
+    with_itself: Tensor
 
     @classmethod
     def of(cls, arm: Arm, obstacles: int = 0) -> "ClearanceModel":
@@ -75,6 +77,7 @@ class ClearanceModel:
             float32(ratios @ levers.T),
             float32(ratios @ turns.T),
             float32(np.vstack([np.zeros((len(arm.guarded.pairs), obstacles)), owners])),
+            float32([first.padding > 0 for first, _ in ends]),
         )
 
     @property

@@ -150,7 +150,7 @@ class ControlLaw:
         observed, (_, request, computed) = self.observe(reading, inputs, state)
         verdict = self.guidance.verdict(observed.state.guidance, request.straight)
         state = self.act(actor(observed.observation), observed, computed, verdict.blocked)
-        reporter = Reporter(self.task, self.limiter, self.units)
+        reporter = Reporter(self.task, self.limiter, self.units, self.guard.model.with_itself)
         return reporter.reported(state, reading, inputs, request, verdict, observed.near.distance)
 
     def observe(self, reading: Tensor, inputs: Inputs, state: LawState) -> tuple[Observed, Extras]:

@@ -10,6 +10,7 @@ from pg_arm_envs.control.request import Request
 from pg_arm_envs.control.state import LawState
 from pg_arm_envs.tasks.protocol import Goal, Task
 
+FAR = 1000.0  # m
 NEAR_LIMIT = 0.02  # rad, within which a joint's limit is the cause of a stall
 
 
@@ -17,6 +18,7 @@ class Reporter(NamedTuple):
     task: Task
     limiter: Limiter
     units: Tensor
+    with_itself: Tensor
 
     def reported(
         self,
@@ -34,7 +36,8 @@ class Reporter(NamedTuple):
         angle = xp.where(request.to_joints, xp.maximum(off, angle), angle)
         gap, blocked = xp.min(distances, axis=1, keepdims=True), as_float(verdict.blocked)
         cause = blocked * self._cause(state, verdict.unsolved, gap, request.straight)
-        signals = (state.signals.begun, error, angle, blocked, state.guard.vetoed, gap, cause)
+        cell = xp.min(distances + FAR * self.with_itself, axis=1, keepdims=True)
+        signals = (state.signals.begun, error, angle, blocked, state.guard.vetoed, gap, cause, cell)
         pose = xp.concat([kinematic.tool_rotation, kinematic.tool_position], axis=2)
         return state._replace(signals=Signals(*signals), tool_pose=xp.reshape(pose, (-1, 12)))
 

@@ -17,16 +17,23 @@ ERROR_DAMPING, MIN_DAMPING = 0.05, 1e-4
 LONGEST_STEP = 0.9  # rad, about as far as a Jacobian holds
 LIMIT_ZONE, MIN_WEIGHT = 0.05, 0.02  # of half a joint's range; a joint at its limit can leave it
 ROOM = 0.15  # rad from contact, up to which a solution is better for having more room
+LIMIT_ROOM = 0.3  # rad from a joint's limit, likewise: a straight move from there needs some
 MIN_CLEARANCE = 0.0015  # m beyond the guard's margin; the arm could not settle any nearer
 
 
 class Iterate(NamedTuple):
-    """`error` [reaches] and `tightness` are (batch, 1), and from before the step. The second rises
-    from 0 in the open to 1 where the arm can just stand, and is more in a collision."""
+    """All but `configuration` and `planes` are (batch, 1), and from before the step.
+
+    Attributes:
+        error: The task's [reaches].
+        tightness: From 0 in the open to 1 where the arm can just stand; more in a collision.
+        cramping: 1 for each joint at a limit, fading with its distance from that.
+    """
 
     configuration: Tensor
     error: Tensor
     tightness: Tensor
+    cramping: Tensor
     planes: Tensor
 
 
@@ -60,7 +67,8 @@ class IkIteration:
         Args:
             planes: The GJK search of the last iteration.
             pull: z, a step that is taken as far as the goal allows, (batch, joints) [rad or m].
-            max_push: The longest step, (batch, 1) [rad], up the gradient ∇d of the clearances.
+            max_push: The longest step, (batch, 1) [rad], up the gradient ∇d of the room to
+                collisions and to the joints' limits.
         """
         xp, kinematics = namespace(configuration), self.task.kinematics
         kinematic = kinematics.forward(configuration)
@@ -79,12 +87,19 @@ class IkIteration:
         tight = xp.clip(1 - (near.distance - MIN_CLEARANCE) / (ROOM * steepness), 0.0, 2.0)
         tightness = xp.max(tight, axis=1, keepdims=True)
         gradient = ((tight * tight / steepness)[:, None] @ slopes)[:, 0]
+        lowest, highest = (
+            (configuration - end) / (LIMIT_ROOM * self.units) for end in (self.lower, self.upper)
+        )
+        inwards = to_unit_range(1 - lowest) ** 2 - to_unit_range(1 + highest) ** 2
+        gradient, cramping = gradient + inwards, xp.sum(xp.abs(inwards), axis=1, keepdims=True)
         wishes = xp.stack([pull / self.units, gradient], axis=2)
         wishes = wishes - inverse @ (jacobian @ wishes)
         pulled, pushed = wishes[:, :, 0], wishes[:, :, 1]
         # The pull gives way to the push, as it would lead back into the collision.
-        pulled = pulled * to_unit_range(1 - tightness * as_float(max_push > 0))
+        pulled = pulled * to_unit_range(
+            1 - xp.maximum(tightness, cramping) * as_float(max_push > 0)
+        )
         step = (inverse @ error)[:, :, 0] + pulled + pushed * (max_push / (length(pushed) + 0.15))
         step = step * self.units / xp.clip(length(step) * (1 / LONGEST_STEP), 1.0, None)
         moved = between(configuration + step, self.lower, self.upper)
-        return Iterate(moved, miss[:, 0], tightness, planes)
+        return Iterate(moved, miss[:, 0], tightness, cramping, planes)

@@ -185,7 +185,7 @@ class MultiStartIk:
         phase = state.iteration - ROUND * xp.floor(state.iteration / ROUND)
         chosen = as_float(state.slot == self.slots)
         found = self._stepped(state, problem, phase, chosen)
-        error, tightness = (xp.reshape(each, (-1, CANDIDATES)) for each in found[1:3])
+        error, tightness, cramping = (xp.reshape(each, (-1, CANDIDATES)) for each in found[1:4])
         candidates = xp.reshape(found.configuration, (-1, CANDIDATES, joints))
 
         # A goal that moves is a tick ahead of every candidate.
@@ -206,6 +206,7 @@ class MultiStartIk:
             + xp.where(guessing, 0.0, faults)
             - chosen * (LOYALTY + state.recalled * RECALLED_LOYALTY)
         )
+        cost = cost + TIGHT_COST * cramping
         slot = xp.where(
             problem.pinned | (guessing & (state.recalled > 0)),
             state.slot,

@@ -45,6 +45,7 @@ class MujocoBackend:
                 state.mocap_pos[number] = centre if radius else AWAY
                 sphere = self._spheres[number]
                 model.geom_size[sphere, 0] = model.geom_rbound[sphere] = max(radius, 1e-3)
+                model.geom_aabb[sphere, 3:] = model.geom_rbound[sphere]
             for target in orders.targets[row]:
                 state.ctrl[:] = target
                 mujoco.mj_step(model, state, steps)
