@@ -53,7 +53,10 @@ def read_touches(path: str | Path, arm: Arm) -> Touches:
             )
         point = np.full(3, np.nan) if row.position is None else np.array(row.position)
         if row.position is not None and not np.linalg.norm(point) < 2 * arm.rig.extent:
-            raise PgArmError(f"In {path}, {label} is far out of reach. Points are in metres.")
+            raise PgArmError(
+                f"In {path}, {label} has the point {row.position}, which the arm cannot reach. "
+                "Points are in metres."
+            )
         touches.append((reading, point, label))
     found = Touches(*map(np.array, zip(*touches, strict=True)))
     count = len(np.unique(found.readings.round(3), axis=0))

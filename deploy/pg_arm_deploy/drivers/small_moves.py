@@ -159,8 +159,8 @@ def require_followed(there: Trace, back: Trace, names: Sequence[str], allowed: A
         allowed: By how much each joint may miss what it was sent, (joints,) [rad or m].
     """
     sent, moved = there.targets[-1] - back.targets[-1], there.readings[-1] - back.readings[-1]
-    joint, is_off = np.argmax(np.abs(sent) / allowed), np.abs(moved - sent) > allowed
-    for other in np.flatnonzero(is_off & (np.arange(len(names)) != joint)):
+    joint, is_off = int(np.argmax(np.abs(sent) / allowed)), np.abs(moved - sent) > allowed
+    for other in np.flatnonzero(is_off & (np.arange(len(names)) != joint)).tolist():
         raise PgArmError(f"'{names[other]}' moved instead. Check the order of the joints.")
     if is_off[joint]:
         raise PgArmError(

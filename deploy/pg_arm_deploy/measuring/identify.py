@@ -38,7 +38,7 @@ class JointServo:
         noise: The readings' standard deviation at rest, without their rounding.
         resolution: The encoder's step; 0 if none shows.
         dead_band: How far short the joint stops. It includes friction and half of the backlash.
-        misfit: The readings' mean distance from this model.
+        misfit: The readings' typical distance from this model.
     """
 
     name: str

@@ -10,12 +10,13 @@ MODEL_HZ = 240  # A gain is the share of its error that a servo removes in one s
 MAX_DELAY, MIN_GAIN = 0.5, 0.01  # s; as far as training's settings go
 POINTS, ROUNDS = 7, 14  # along each axis of a grid, which closes in on its best point
 SHRINKING = 0.65  # of its size each round; gently, so that it can follow a slanting valley
+SMALL_MISFIT = 0.01  # of the move; about a coarse encoder's step
 OFF_GRID = 0.05  # of an encoder's step
 ROUNDING = 1e-6  # rad; readings may have been through float32
 
 
 class ServoFit(NamedTuple):
-    """`delay` [s], `gain`, and `dead_band` and the mean `misfit` [rad or m]."""
+    """`delay` [s], `gain`, and `dead_band` and the typical `misfit` [rad or m]."""
 
     delay: float
     gain: float
@@ -78,9 +79,10 @@ def _responses(path: Array, bands: Array, gains: Array) -> Array:
 
 
 def _misfits(expected: Array, readings: Array) -> Array:
-    """The mean distance of `readings` from a·`expected` + b, along the last axis. Squares would
-    let the few readings that were dropped amid a move outweigh the rest."""
+    """The typical distance of `readings` from a·`expected` + b, along the last axis. Small ones
+    count as squares and large ones as they are, or a few dropped readings would decide the fit."""
     expected, readings = expected - expected.mean(-1, keepdims=True), readings - readings.mean()
     scale = np.maximum(expected @ readings, 0) / ((expected**2).sum(-1) + 1e-18)
-    left = scale[..., None] * expected - readings
-    return np.asarray(np.abs(left - np.median(left, -1, keepdims=True)).mean(-1))
+    small = SMALL_MISFIT * np.ptp(readings)
+    softened = np.hypot(scale[..., None] * expected - readings, small).mean(-1)
+    return np.asarray(np.sqrt(np.maximum(softened**2 - small**2, 0)))

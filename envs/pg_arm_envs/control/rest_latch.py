@@ -74,9 +74,9 @@ class RestLatch:
         if not (band := rest_band(disturbances)):
             return None
         creep = disturbances.lost_motion / (CROSSING_SECONDS * control_hz)
-        sizes = (band, creep, band + TRAVELLING * lag_per_step * creep)
-        band, creep, slow_lag = (float32(size * units) for size in sizes)
-        return cls(band, creep, slow_lag, 1 / control_hz)
+        slow_lag = band + TRAVELLING * lag_per_step * creep
+        sizes = float32(np.outer([band, creep, slow_lag], units))
+        return cls(sizes[0], sizes[1], sizes[2], 1 / control_hz)
 
     @property
     def widths(self) -> LatchState:

@@ -25,7 +25,7 @@ class CheapServos:
 
     def __init__(self, arm: Arm, count: int, disturbances: Disturbances) -> None:
         self._arm, self._units = arm, joint_units(arm.description, arm.reach)
-        self._ranges = np.transpose([getattr(disturbances, name) for name in SERVO_FLAWS])
+        self._lowest, self._highest = np.transpose([getattr(disturbances, n) for n in SERVO_FLAWS])
         self._drawn = np.zeros((count, len(SERVO_FLAWS)))
         self._motor, self._gear = np.zeros((2, count, len(arm.home)))
         shape, limits = (LOAD_POSES, len(arm.home)), arm.limits
@@ -33,7 +33,9 @@ class CheapServos:
         self._worst_load = max(np.abs(self._load(poses)).max(), 1e-9)
 
     def place(self, rows: Array | slice, starts: Array, rng: np.random.Generator) -> None:
-        self._drawn[rows] = rng.uniform(*self._ranges, (len(starts), len(SERVO_FLAWS)))
+        self._drawn[rows] = rng.uniform(
+            self._lowest, self._highest, (len(starts), len(SERVO_FLAWS))
+        )
         self._motor[rows] = self._gear[rows] = starts
 
     def rest_positions(self, targets: Array, position: Array, resolution: Array) -> Array:
