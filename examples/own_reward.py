@@ -1,7 +1,7 @@
 """A reward term of your own: keep the tool slow, as near people.
 
 python examples/own_reward.py, or:
-pg-arm train --robot desk4 --sim.extra-rewards own_reward:SlowTool 20
+pg-arm train --robot desk4 --sim.extra-rewards own_reward:SlowTool 100
 """
 
 import numpy as np
@@ -21,9 +21,9 @@ class SlowTool:
 
 
 if __name__ == "__main__":
-    for weight in (0, 20):
+    for weight in (0, 100):
         sim = EnvSettings(extra_rewards={SlowTool: weight})
-        trained = pg_arm.train(pg_arm.TrainSettings(robot="desk4", sim=sim, steps=60_000))
+        trained = pg_arm.train(pg_arm.TrainSettings(robot="desk4", sim=sim, steps=40_000))
         score = pg_arm.evaluate(trained.policy, 30)
         seconds = score.settling_seconds["p50"]
         print(f"Weight {weight}: {score.success:.0%} reached, in a median of {seconds:.2f} s")

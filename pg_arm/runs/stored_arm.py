@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
+from pg_arm.calibrating.corrected_arm import corrected_arm
 from pg_arm.runs.folder import RunFolder
 from pg_arm_assets.description import VisualMesh
 from pg_arm_assets.robot_settings import RobotSettings
@@ -41,7 +42,7 @@ def arm_of(file: PolicyFile, expected: RobotSettings | None = None) -> Arm:
     """The arm that `file` was made for. An error if that is not the `expected` one."""
     arm = _decoded(file.attachments.get(ARM_KEY, ""), file.path)
     if expected:
-        require_same_arm(arm, expected)
+        require_same_arm(_uncalibrated(file, arm), expected)
     return arm
 
 
@@ -62,6 +63,12 @@ def visuals_of(file: PolicyFile, arm: Arm) -> list[VisualMesh]:
         raise PgArmError(f"{folder.looks} is damaged. Delete it to draw plain shapes.") from error
     require_format(folder.looks, version, LOOKS_VERSION)
     return [VisualMesh(int(segment), *rest) for segment, *rest in columns]
+
+
+def _uncalibrated(file: PolicyFile, arm: Arm) -> Arm:
+    """With the joints' zeros where the description has them."""
+    zeros = file.metadata.get("calibration", {}).get("zeros")
+    return corrected_arm(arm, -np.array(zeros), np.zeros(3)) if zeros else arm
 
 
 def _decoded(text: str | bytes, path: Path) -> Arm:

@@ -50,7 +50,7 @@ class RandomGoals:
             self._position = self._closed_loop.tick(goal).position[0]
             self._ticks += 1
             signals = self._controller.signals
-            there = within_tolerance(signals.error, signals.angle, self._task.tolerance)
+            there = within_tolerance(signals.error, signals.angle, self._controller.tolerance)
             if there and not self._task.moving and self._last_tick < math.inf:
                 self._last_tick = min(self._last_tick, self._ticks + HOLD_SECONDS * self._hz)
             yield self._render_state()

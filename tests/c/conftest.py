@@ -16,7 +16,7 @@ def _own_cache(tmp_path_factory):
 def hostile(request, trained_for, tmp_path_factory):
     """The desk arm's file for `obstacles`, with random weights, of which some are this large."""
     model, rng = onnx.load(trained_for("obstacles")), np.random.default_rng(request.param_index)
-    weights = [tensor for tensor in model.graph.initializer if tensor.name.startswith("actor.")]
+    weights = [tensor for tensor in model.graph.initializer if ".layers." in tensor.name]
     assert len(weights) == 6
     scales = rng.permutation([request.param] * 3 + [1] * 3)
     for tensor, scale in zip(weights, scales, strict=True):

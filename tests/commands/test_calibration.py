@@ -14,6 +14,7 @@ from pg_arm.calibrating.touches import read_touches
 from pg_arm.exporting.arm import export_arm
 from pg_arm.exporting.graphs import Deployed, observation_parts
 from pg_arm.learning.normalise import RunningMeanStd
+from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy import Controller, PgArmError, PolicyFile
 from pg_arm_envs.build.load import load_arm
 from pg_arm_envs.env.closed_loop import ClosedLoop
@@ -92,6 +93,10 @@ def test_its_limits_and_its_guard_hold_for_the_true_arm(calibration, desk):
         ticks = [true_arms.tick({"goal_position": low}) for _ in range(90)]
     assert not np.any([tick.collided for tick in ticks])
     assert tip(desk, ticks[-1].position)[:, 2].min() < 0.045
+
+
+def test_it_is_still_known_as_the_arm_that_it_was_made_for(calibration):
+    assert pg_arm.evaluate(calibration.policy, 2, robot=RobotSettings(robot="desk4")).episodes == 2
 
 
 def test_it_is_scored_and_keeps_the_very_network(calibration, trained, desk):

@@ -146,7 +146,7 @@ def test_run_refuses_what_it_cannot_do_safely(cli, trained):
         (["--goal", 200, 0, 200], "within ±100"),
         (["--goal", 0.2, 0, 0.2, "--orientation", 0, 0, 0, 1], "does not use goal_orientation"),
         (["--goal", 0.2, 0, 0.2, "--obstacles", 0, 0, 1, 0.1], "does not use obstacles"),
-        (["--goal", 0.2, 0, 0.2, "--stream"], "one of --goal, --waypoints and --stream"),
+        (["--goal", 0.2, 0, 0.2, "--stream"], "one of --goal, --joints, --waypoints and --stream"),
         (["--speed", 2], "speed is 2"),
         (["--servo-hz", 5000], "from 30 to 1000"),
         (["--robot", "iiwa"], "another arm"),

@@ -120,14 +120,13 @@ def test_resuming_by_name_passes_over_runs_with_other_settings(monkeypatch):
     assert [folder.name[-1] for folder in folders] == ["1", "2", "1"]
 
 
-def test_an_arm_with_few_joints_gets_more_steps_and_its_run_is_found_again(monkeypatch):
+def test_a_run_with_the_default_steps_is_told_from_one_that_names_others(monkeypatch):
     monkeypatch.setattr("pg_arm.training._finish", lambda *_: None)
     monkeypatch.setattr(ppo, "ARM_DEFAULTS", dataclasses.replace(ppo.ARM_DEFAULTS, steps=30))
     plain = TrainSettings(robot="desk4", workers=1, tuning=Tuning(envs=2))
-    asked = [plain, dataclasses.replace(plain, steps=30), plain]
-    asked.append(dataclasses.replace(plain, robot="panda"))
+    asked = [plain, dataclasses.replace(plain, steps=50), plain]
     runs = [RunFolder(pg_arm.train(each, resume=True, quiet=True).folder) for each in asked]
-    assert [run.stored_settings().steps for run in runs] == [50, 30, 50, 30]
+    assert [run.stored_settings().steps for run in runs] == [30, 50, 30]
     assert runs[0] == runs[2] != runs[1]
 
 
@@ -178,7 +177,8 @@ def test_a_failed_export_costs_no_training(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr("pg_arm.exporting.check.CHECK_TOLERANCE", -1)
         with pytest.raises(
-            PgArmError, match=r"(?s)complete and saved.*differs from torch.*pg-arm export run"
+            PgArmError,
+            match=r"(?s)complete and saved.*differs from the trained policy.*pg-arm export run",
         ):
             pg_arm.train(dataclasses.replace(TOY, tensorboard=True), quiet=True)
     assert not list(Path("run").glob("*.onnx"))

@@ -56,7 +56,7 @@ def test_the_file_holds_no_local_path(trained):
 
 def with_random_weights(policy, rng, scale):
     model = onnx.load(policy)
-    weights = [tensor for tensor in model.graph.initializer if tensor.name.startswith("actor.")]
+    weights = [tensor for tensor in model.graph.initializer if ".layers." in tensor.name]
     assert len(weights) == 6
     for tensor in weights:
         values = np.float32(rng.normal(size=tensor.dims) * rng.choice([scale, 1]))

@@ -13,8 +13,8 @@ from pg_arm_assets.cell import Cell
 from pg_arm_assets.presets import PRESETS
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_assets.urdf.writer import words
-from pg_arm_envs.build.dynamics import gravity_efforts, inverse_dynamics, mass_matrices
 from pg_arm_envs.build.load import load_arm
+from pg_arm_envs.kinematics.dynamics import gravity_efforts, inverse_dynamics, mass_matrices
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.settings import NO_DISTURBANCES
 from pg_arm_envs.sim.bullet.servos import Physics

@@ -95,7 +95,7 @@ def test_reinforce_learns_on_an_arm_whose_motion_is_hidden(tmp_path, desk):
     sim = dataclasses.replace(TrainSettings().sim, observe="partial", episode_seconds=3)
     settings = TrainSettings(
         algo="reinforce",
-        steps=140_000,
+        steps=40_000,
         sim=sim,
         tuning=Tuning(coarse_share=1, model_share=1),
         workers=1,

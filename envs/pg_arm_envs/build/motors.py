@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from pg_arm_assets.description import Description
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.build.dynamics import gravity_efforts, inverse_dynamics, mass_matrices
+from pg_arm_envs.kinematics.dynamics import gravity_efforts, inverse_dynamics, mass_matrices
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.workcell import carrying
 

@@ -7,6 +7,7 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array, float32, map_leaves, named_leaves
 from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.rest_latch import finest_tolerance
 from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings
 from pg_arm_envs.env.rewards import FINE_SHARE, Rewards, Tick
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
@@ -50,6 +51,7 @@ class BatchEnv:
         self.sampler = EpisodeSampler(arm, law.task, spheres, 1.0, replay_share, reusing=True)
         physics = Physics(settings.control_hz, settings.substeps)
         self.plant = Plant(arm, count, physics, settings.disturbances, workers)
+        self._tolerance = max(law.task.tolerance, finest_tolerance(arm, settings.disturbances))
         self._running, self._steps = np.zeros(count, bool), np.zeros((), int)
         self.set_phase(1, modelled=False)
         self.observation_parts = law.observation_parts()
@@ -118,7 +120,7 @@ class BatchEnv:
         self.episodes = Episodes(specs, observed, error, ticks, change, replayed)
 
         # Long steps cut a moving goal's corners.
-        tolerance = law.task.tolerance * (self.stride**2 if law.task.moving else 1)
+        tolerance = self._tolerance * (self.stride**2 if law.task.moving else 1)
         resting = np.abs(step - last.feedforward) < REST_SPEED * law.limiter.max_step
         aimed = observed.error[:, 0] * law.task.reach < FINE_SHARE * tolerance
         there = within_tolerance(error, angle, tolerance)

@@ -1,1 +1,1 @@
-"""Forward kinematics, Jacobians and damped least squares."""
+"""Forward kinematics, damped least squares and inverse dynamics."""

@@ -7,8 +7,8 @@ The encoder is on the joint itself, as an STS3215's is, and so it sees them all.
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.build.dynamics import gravity_efforts
 from pg_arm_envs.disturbances import SERVO_FLAWS, SLIDING_SHARE, Disturbances
+from pg_arm_envs.kinematics.dynamics import gravity_efforts
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.model.workcell import GRAVITY
 
