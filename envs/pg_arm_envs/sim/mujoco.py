@@ -19,6 +19,8 @@ try:
 except ImportError:
     raise PgArmError('MuJoCo needs an extra: pip install ".[mujoco]"') from None
 
+MOVED = 1e-6  # rad; float32 commands round by less
+
 
 class MujocoBackend:
     """Each servo is critically damped, and lags as PyBullet's would."""
@@ -47,6 +49,8 @@ class MujocoBackend:
                 model.geom_size[sphere, 0] = model.geom_rbound[sphere] = max(radius, 1e-3)
                 model.geom_aabb[sphere, 3:] = model.geom_rbound[sphere]
             for target in orders.targets[row]:
+                if state.qfrc_applied.any() and np.abs(target - state.ctrl).max() > MOVED:
+                    state.qfrc_applied[:] = 0
                 state.ctrl[:] = target
                 mujoco.mj_step(model, state, steps)
                 collided[row] |= state.ncon > 0
@@ -67,6 +71,9 @@ class MujocoBackend:
         mujoco.mj_resetData(model, state)
         state.qpos[:] = orders.position[row] @ self._coupling + self._offset
         state.qvel[:] = orders.velocity[row] @ self._coupling
+        # An arm at rest is held up already. It drops by its sag when the first move reaches it.
+        mujoco.mj_forward(model, state)
+        state.ctrl[:], state.qfrc_applied[:] = orders.position[row], state.qfrc_bias
 
 
 def _coupling(model: Any, description: Description) -> tuple[Array, Array]:
