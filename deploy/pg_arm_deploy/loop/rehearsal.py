@@ -18,7 +18,7 @@ from pg_arm_deploy.loop.waypoint import label
 from pg_arm_deploy.signals import Cause
 
 MAX_WAYPOINTS = 2000  # Each takes some hundredths of a second to play.
-PATIENCE = 60.0  # s for one move, beyond what its tool_speed needs; the policy gives up far sooner
+MOVE_TIMEOUT = 60.0  # s, beyond what its tool_speed needs; the policy gives up far sooner
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def rehearse(
             Progress(controller.tolerance, number == len(moves)),
         )
         obstacles, ticks, clearance = goal.obstacles, 0, np.full(2, math.inf)
-        phase, allowed, cap = "moving", PATIENCE, np.max(goal.tool_speed or 0)
+        phase, allowed, cap = "moving", MOVE_TIMEOUT, np.max(goal.tool_speed or 0)
         while phase == "moving" and ticks < allowed * hz:
             position, signals = controller.step(position, *goal), controller.signals
             if not ticks and cap:

@@ -7,7 +7,8 @@ from pg_arm_deploy.base.arrays import Tensor, as_float, between, namespace
 from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.control.request import Request
 from pg_arm_envs.control.stall import StallDetector, StallState
-from pg_arm_envs.ik.multi_start import ROUND, IkProblem, IkState, MultiStartIk
+from pg_arm_envs.ik.multi_start import MultiStartIk
+from pg_arm_envs.ik.state import ROUND, IkProblem, IkState
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import Task

@@ -12,7 +12,7 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array, float32, map_leaves
 from pg_arm_envs.control.law import ControlLaw, Observed
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
-from pg_arm_envs.ik.multi_start import ROUND
+from pg_arm_envs.ik.state import ROUND
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MIN_PREPARED = 32
