@@ -56,6 +56,8 @@ def test_single_ticks_agree_with_onnxruntime(trained_for, task, move):
     position, joints = np.clip(
         rng.normal(home, 0.3, (2, 16, 4)), compiled.limits.lower, compiled.limits.upper
     )
+    if move == "straight":  # With four joints, the tool turns evenly only within the arm's plane.
+        joints[:, 0] = position[:, 0]
     pose = compiled.forward_kinematics(joints)
     for found, wanted in zip(pose, reference.forward_kinematics(joints), strict=True):
         np.testing.assert_allclose(found, wanted, atol=1e-5)
