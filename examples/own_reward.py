@@ -1,7 +1,7 @@
 """A reward term of your own: keep the tool slow, as near people.
 
 python examples/own_reward.py, or:
-pg-arm train --robot desk4 --sim.extra-rewards own_reward:SlowTool 100
+pg-arm train --robot desk4 --sim.extra-rewards own_reward:SlowTool 50
 """
 
 import numpy as np
@@ -21,7 +21,7 @@ class SlowTool:
 
 
 if __name__ == "__main__":
-    for weight in (0, 100):
+    for weight in (0, 50):
         sim = EnvSettings(extra_rewards={SlowTool: weight})
         trained = pg_arm.train(pg_arm.TrainSettings(robot="desk4", sim=sim, steps=40_000))
         score = pg_arm.evaluate(trained.policy, 30)

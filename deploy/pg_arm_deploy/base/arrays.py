@@ -16,13 +16,18 @@ Tensor: TypeAlias = Any  # A NumPy array or a torch tensor: the array API has no
 Constants = TypeVar("Constants")
 Rows = TypeVar("Rows")
 
+
+def _vector_norm(values: Array, axis: int, keepdims: bool = False) -> Array:
+    return np.sqrt(np.add.reduce(values * values, axis, keepdims=keepdims))
+
+
 # NumPy implements the array API itself. These skip wrappers that cost more than a small job does.
 _DIRECT = {
     "sum": np.add.reduce, "min": np.minimum.reduce, "max": np.maximum.reduce,
     "argmin": np.ndarray.argmin, "argmax": np.ndarray.argmax, "clip": np.ndarray.clip,
     "reshape": np.ndarray.reshape, "permute_dims": np.ndarray.transpose,
-    "astype": np.ndarray.astype, "concat": np.concatenate,
-    "matrix_transpose": attrgetter("mT"),
+    "astype": np.ndarray.astype, "matrix_transpose": attrgetter("mT"), "concat": np.concatenate,
+    "linalg": SimpleNamespace(vector_norm=_vector_norm),
 }  # fmt: skip
 _NUMPY = SimpleNamespace(**vars(np) | _DIRECT)
 

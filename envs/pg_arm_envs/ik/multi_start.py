@@ -49,6 +49,7 @@ INEXACT_COST, COLLISION_COST = 20.0, 30.0  # rad, more than any way; once the fi
 LOYALTY = 0.3  # rad, by which another must beat the chosen one, so that the arm does not waver
 RECALLED_LOYALTY = 1.0  # rad more, for a solution that was used a lap ago
 DETOUR = 6.0  # rad for each reach of a move; a remembered solution further off is not used
+COUNTS = ("found", "resting", "slot", "iteration", "failures")  # zeros for a new goal
 
 
 @dataclass(frozen=True)
@@ -84,23 +85,9 @@ class MultiStartIk:
     def restarted(
         self, state: IkState, restart: Tensor, problem: IkProblem, move: Tensor
     ) -> IkState:
-        """Begin anew in the rows that `restart` marks, for a goal that is `move` reaches off.
-
-        A goal that was met lately is met in the same way, so that every lap is like the last. For
-        another, the spare joints are drawn towards home, so that they do not wander off.
-        """
-        xp, task, start = namespace(move), self.solver.task, problem.position
-        known, solution = recalled(state.visited, task.features(problem.goal), len(self.home))
-        known = known & (length((solution - start) / self.solver.units) < DETOUR * move + LOYALTY)
-        homing = task.homing * to_unit_range(move * (1 / FULL_MOVE))
-        preferred = xp.where(known, solution, start + homing * (self.home - start))
-        kept, counts = 1 - as_float(restart), ("found", "resting", "slot", "iteration", "failures")
-        return state._replace(
-            target=xp.where(restart, xp.where(known, solution, start), state.target),
-            preferred=xp.where(restart, preferred, state.preferred),
-            recalled=xp.where(restart, as_float(known), state.recalled),
-            **{name: getattr(state, name) * kept for name in counts},
-        )
+        """Begin anew in the rows that `restart` marks, for a goal that is `move` reaches off."""
+        kept = {name: getattr(state, name) for name in ("target", "preferred", "recalled", *COUNTS)}
+        return state._replace(**on_rows(restart, self._begun, kept, state.visited, problem, move))
 
     def abandoned(self, state: IkState, stalled: Tensor) -> IkState:
         """Look for a solution unlike the target, in the rows that `stalled` marks."""
@@ -114,6 +101,20 @@ class MultiStartIk:
     def searched(self, state: IkState, problem: IkProblem, woken: Tensor) -> IkState:
         """One more iteration, unless the search rests and has not been `woken` (batch, 1)."""
         return on_rows(woken | (state.resting < 0.5), self._iterated, state, state, problem)
+
+    def _begun(self, visited: Tensor, problem: IkProblem, move: Tensor) -> dict[str, Tensor]:
+        """A goal that was met lately is met in the same way, so that every lap is like the last.
+        For another, the spare joints are drawn towards home, so that they do not wander off."""
+        xp, task, start = namespace(move), self.solver.task, problem.position
+        known, solution = recalled(visited, task.features(problem.goal), len(self.home))
+        known = known & (length((solution - start) / self.solver.units) < DETOUR * move + LOYALTY)
+        homing = task.homing * to_unit_range(move * (1 / FULL_MOVE))
+        return {
+            "target": xp.where(known, solution, start),
+            "preferred": xp.where(known, solution, start + homing * (self.home - start)),
+            "recalled": as_float(known),
+            **{name: xp.zeros_like(move) for name in COUNTS},
+        }
 
     def _iterated(self, state: IkState, problem: IkProblem) -> IkState:
         xp, task, ranking = namespace(state.target), self.solver.task, self.ranking
