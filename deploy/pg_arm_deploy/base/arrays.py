@@ -17,8 +17,8 @@ Constants = TypeVar("Constants")
 Rows = TypeVar("Rows")
 
 
-def _vector_norm(values: Array, axis: int, keepdims: bool = False) -> Array:
-    return np.sqrt(np.add.reduce(values * values, axis, keepdims=keepdims))
+def _vector_norm(values: Array, **along: Any) -> Array:
+    return np.sqrt(np.add.reduce(values * values, **along))
 
 
 # NumPy implements the array API itself. These skip wrappers that cost more than a small job does.
