@@ -113,7 +113,7 @@ class MultiStartIk:
             "target": xp.where(known, solution, start),
             "preferred": xp.where(known, solution, start + homing * (self.home - start)),
             "recalled": as_float(known),
-            **{name: 0 * move for name in COUNTS},
+            **{name: 0 * move for name in COUNTS},  # noqa: C420 (an array each)
         }
 
     def _iterated(self, state: IkState, problem: IkProblem) -> IkState:
