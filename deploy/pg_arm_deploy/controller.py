@@ -30,6 +30,7 @@ class Controller:
         jerk_limit: A number a joint [rad/s³]; None for a file of format 1, which keeps none.
         goal_shapes: The inputs that must be given, without their batch axis.
         max_obstacles: How many spheres it takes; 0 for most files.
+        max_shapes: How many shapes a scene file takes; 0 for any other.
         state: The file's own memory; None before the first tick.
     """
 
@@ -60,6 +61,7 @@ class Controller:
         optional = session.get_overridable_initializers()
         self._shapes = self.goal_shapes | {one.name: tuple(one.shape[1:]) for one in optional}
         self.max_obstacles: int = self.goal_shapes.get("obstacles", (0,))[0]
+        self.max_shapes: int = self.goal_shapes.get("shapes", (0,))[0]
         (self._state_size,) = shapes["state"]
         self.engine, self._engine = engine, self.file.engine(engine)
         self.state: Array | None = None
@@ -78,6 +80,8 @@ class Controller:
         straight: ArrayLike | None = None,
         tool_speed: ArrayLike | None = None,
         goal_joints: ArrayLike | None = None,
+        shapes: ArrayLike | None = None,
+        carried: ArrayLike | None = None,
     ) -> Array:
         """The joint target for the coming tick. Each argument may have a batch axis first.
 
@@ -86,6 +90,7 @@ class Controller:
         """
         position = checked("joint_position", joint_position, len(self.home), MAX_READING)
         goal = Goal(goal_position, goal_orientation, obstacles, straight, tool_speed, goal_joints)
+        goal = goal._replace(shapes=shapes, carried=carried)
         feed, state = self.checked(goal, len(position)), self.state
         if state is None:
             self.require_in_range(position)
