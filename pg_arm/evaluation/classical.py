@@ -8,14 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import ruckig
 
-from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.limiter import Limiter
-from pg_arm_envs.kinematics.dls import pseudoinverse
+from pg_arm_envs.kinematics.batch_ik import BatchIk
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.tasks.protocol import Goal, Task
 
-STARTS, ITERATIONS = 6, 30  # the first start is the arm itself
-DAMPING, LONGEST_STEP, SOLVED = 0.02, 0.7, 2e-4  # reaches, rad, reaches
+SEEDS = 6  # The first is the arm itself.
 
 
 @dataclass(frozen=True)
@@ -41,18 +40,13 @@ class Classical:
         return commands
 
     def _solutions(self, starts: Array, goal: Goal) -> list[Array]:
-        limits, kinematics = self.arm.limits, self.task.kinematics
+        task, lower, upper = self.task, self.arm.limits.lower, self.arm.limits.upper
         units = joint_units(self.arm.description, self.arm.reach)
-        shape = (len(starts), STARTS, starts.shape[1])
-        seeds = np.random.default_rng(0).uniform(limits.lower, limits.upper, shape)
+        shape = (len(starts), SEEDS, starts.shape[1])
+        seeds = np.random.default_rng(0).uniform(lower, upper, shape)
         seeds[:, 0] = starts
-        position = seeds.reshape(-1, shape[2])
-        goal = {name: goal[name].repeat(STARTS, axis=0) for name in self.task.inputs}
-        for _ in range(ITERATIONS):
-            jacobian, error = self.task.residual(kinematics.forward(float32(position)), goal)
-            inverse = pseudoinverse(kinematics.vectors, jacobian, DAMPING**2 * np.eye(3))
-            step = (inverse @ error)[:, :, 0]
-            step /= np.maximum(np.linalg.norm(step, axis=1, keepdims=True) / LONGEST_STEP, 1)
-            position = np.clip(position + step * units, limits.lower, limits.upper)
-        solved = np.linalg.norm(error, axis=1).reshape(shape[:2]) < SOLVED
-        return [each[kept] for each, kept in zip(position.reshape(shape), solved, strict=True)]
+        goal = {name: goal[name].repeat(SEEDS, axis=0) for name in task.inputs}
+        ik = BatchIk(task.kinematics, task.residual, units, lower, upper)
+        positions, solved = ik.solve(seeds.reshape(-1, shape[2]), goal)
+        by_episode = zip(positions.reshape(shape), solved.reshape(shape[:2]), strict=True)
+        return [each[kept] for each, kept in by_episode]

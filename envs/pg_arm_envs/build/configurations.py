@@ -6,15 +6,15 @@ import numpy as np
 
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.kinematics.dls import pseudoinverse
-from pg_arm_envs.kinematics.forward import Kinematics
+from pg_arm_envs.kinematics.batch_ik import BatchIk
+from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
+from pg_arm_envs.model.arm import joint_units
 from pg_arm_envs.sim.bullet.checker import MARGIN, CollisionChecker
 
 MAX_DRAWS = 5000  # in a row that collide, after which nothing is taken to be free
 HOME_CANDIDATES = 2000
 MAX_HOME_STRETCH = 0.8  # of the reach
 REACH_ATTEMPTS = 12
-REACH_ITERATIONS = 40
 
 
 @dataclass(frozen=True)
@@ -57,20 +57,19 @@ class ConfigurationSampler:
 
     def reaching(self, rng: np.random.Generator, points: Array, reach: float) -> Array:
         """A free configuration with the tool there, for each of `points` (count, 3) with one."""
+        units = joint_units(self.clearance.world.workcell.description, reach)
+
+        def residual(state: KinematicState, goal: dict[str, Array]) -> tuple[Array, Array]:
+            offset = goal["point"][:, :, None] - state.tool_position
+            return state.jacobian * (units / reach), offset / reach
+
+        ik = BatchIk(self.kinematics, residual, units, self.lower, self.upper)
         reached, found = np.zeros(len(points), bool), np.zeros((len(points), len(self.lower)))
-        damping = (0.02 * reach) ** 2 * np.eye(3)
         for _ in range(REACH_ATTEMPTS):
             left = np.flatnonzero(~reached)
-            positions = rng.uniform(self.lower, self.upper, (len(left), len(self.lower)))
-            for _ in range(REACH_ITERATIONS):
-                state = self.kinematics.forward(positions)
-                error = points[left, :, None] - state.tool_position
-                inverse = pseudoinverse(self.kinematics.vectors, state.jacobian, damping)
-                step = (inverse @ error)[:, :, 0]
-                positions = np.clip(positions + step.clip(-0.4, 0.4), self.lower, self.upper)
-            arrived = np.linalg.norm(error[:, :, 0], axis=1) < 1e-4
-            reached[left[arrived]] = self.clearance.is_free(positions[arrived])
-            found[left] = positions
+            seeds = rng.uniform(self.lower, self.upper, (len(left), len(self.lower)))
+            found[left], arrived = ik.solve(seeds, {"point": points[left]})
+            reached[left[arrived]] = self.clearance.is_free(found[left[arrived]])
             if reached.all():
                 break
         return np.asarray(found[reached])
