@@ -12,7 +12,7 @@ from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 ITERATIONS = 40  # Nearly every seed that converges at all has done so by then.
 DAMPING = 0.02  # reaches; it bounds the step at a singularity
 LONGEST_STEP = 0.7  # joint units; the Jacobian says little about a longer one
-SOLVED = 1e-4  # reaches, about a tenth of the tolerance
+SOLVED = 1e-4  # reaches, about a tenth of the tolerance; one more step then polishes the solution
 
 Residual = Callable[[KinematicState, dict[str, Array]], tuple[Array, Array]]
 
@@ -37,13 +37,9 @@ class BatchIk:
         positions, unsolved = np.array(seeds, float), np.arange(len(seeds))
         damping = float32(DAMPING**2 * np.eye(3))
         for _ in range(ITERATIONS):
-            state = self.kinematics.forward(float32(positions[unsolved]))
+            position = positions[unsolved]
             wanted = {name: float32(column[unsolved]) for name, column in goal.items()}
-            jacobian, error = self.residual(state, wanted)
-            short = ~(np.linalg.norm(error[:, :, 0], axis=1) < SOLVED)
-            if not len(unsolved := unsolved[short]):
-                break
-            position, jacobian, error = positions[unsolved], jacobian[short], error[short]
+            jacobian, error = self.residual(self.kinematics.forward(float32(position)), wanted)
             # A joint that the error presses against its limit leaves the work to the others.
             pull = np.sum(jacobian * error, axis=1)
             free = float32(np.where(pull > 0, position < self.upper, position > self.lower))
@@ -51,4 +47,6 @@ class BatchIk:
             step = (inverse @ error)[:, :, 0]
             step /= np.maximum(np.linalg.norm(step, axis=1, keepdims=True) / LONGEST_STEP, 1)
             positions[unsolved] = np.clip(position + step * self.units, self.lower, self.upper)
+            if not len(unsolved := unsolved[~(np.linalg.norm(error[:, :, 0], axis=1) < SOLVED)]):
+                break
         return positions, ~np.isin(np.arange(len(seeds)), unsolved)
