@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from pg_arm_deploy.measuring.identify import identify as identify
     from pg_arm_deploy.measuring.record import record_poses as record_poses
     from pg_arm_deploy.policy_file import PolicyFile as PolicyFile
+    from pg_arm_deploy.scene import Scene as Scene
+    from pg_arm_deploy.scene import Shape as Shape
 
 _HOMES = {
     "check_driver": "pg_arm_deploy.drivers.conformance",
@@ -39,6 +41,8 @@ _HOMES = {
     "Reading": "pg_arm_deploy.drivers.protocol",
     "record_poses": "pg_arm_deploy.measuring.record",
     "run_loop": "pg_arm_deploy.loop.run_loop",
+    "Scene": "pg_arm_deploy.scene",
+    "Shape": "pg_arm_deploy.scene",
     "Waypoint": "pg_arm_deploy.loop.waypoint",
 }
 __all__ = ["PgArmError", *_HOMES]
