@@ -122,7 +122,7 @@ def workers() -> None:
         plant = Plant(arm, 512, Physics(30, 1), Disturbances(), count)
         plant.place(slice(None), poses, rng)
         waves = itertools.cycle(poses + 0.3 * np.sin(np.linspace(0, 2 * np.pi, 60))[:, None, None])
-        return partial(rate, lambda: plant.follow(next(waves), np.zeros((512, 0, 4)), rng), 512)
+        return partial(rate, lambda: plant.follow(next(waves), None, rng), 512)
 
     arm, rng = pg_arm.inspect(), np.random.default_rng(0)
     poses = arm.home + rng.uniform(-0.4, 0.4, (512, len(arm.home)))

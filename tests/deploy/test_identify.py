@@ -31,7 +31,7 @@ class Hidden:
 
     def send(self, target):
         self.sent.append(target)
-        self.collided |= self.plant.follow(target[None], np.zeros((1, 0, 4)), self.rng)[0]
+        self.collided |= self.plant.follow(target[None], None, self.rng)[0]
 
 
 def test_hidden_settings_are_found_and_written_for_training(controller, desk, clock):

@@ -148,7 +148,7 @@ def lost_ground(loaded, acceleration):
         ) as plant:
             plant.place(slice(None), starts, rng)
             for command in path:
-                plant.follow(command, np.zeros((count, 0, 4)), rng)
+                plant.follow(command, None, rng)
                 tracks.append(plant.position)
     return np.abs(np.subtract(*np.split(np.array(tracks), 2))).max(axis=(0, 2))
 

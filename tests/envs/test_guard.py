@@ -109,7 +109,7 @@ def test_hostile_actions_touch_nothing_on_soft_late_servos_that_sag():
             inputs = {"goal_position": np.ones((24, 3), "f")}
             observed = law.observe(np.float32(plant.reading), inputs, state)[0]
             state = law.act(-np.sign(observed.observation[:, way_out]), observed)
-            assert not plant.follow(state.motion.command, np.zeros((24, 0, 4)), rng).any()
+            assert not plant.follow(state.motion.command, None, rng).any()
     assert np.median(observed.near.distance.min(axis=1)) < 0.02
 
 

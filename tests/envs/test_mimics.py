@@ -119,7 +119,7 @@ def test_a_leaders_motor_bears_its_followers_load_in_mujoco(linked):
         with contextlib.closing(plant):
             plant.place(slice(None), START[None], rng)
             for target in np.linspace(START, GOAL, 15)[np.arange(30).clip(0, 14)]:
-                plant.follow(target[None], np.zeros((1, 0, 4)), rng)
+                plant.follow(target[None], None, rng)
             return plant.position[0]
 
     assert ends_at(40) == pytest.approx(GOAL, abs=0.02)

@@ -14,6 +14,7 @@ from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.driver import SimulatedDriver
 from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.scene import scene_of
 
 LEVEL = np.array([0, np.pi / 2, 0, 0])
 
@@ -75,14 +76,14 @@ def test_the_arm_stops_against_itself():
     assert min(c.distance for c in wanted) < -0.02 and min(c.distance for c in reached) > -0.003
 
 
-def waved(arm, physics, obstacles=np.zeros((1, 0, 4)), simulator="pybullet", **disturbances):  # noqa: B008
+def waved(arm, physics, scene=None, simulator="pybullet", **disturbances):
     """The positions, readings and collisions of an arm whose joints all swing."""
     fixed = dataclasses.replace(NO_DISTURBANCES, **{k: (v, v) for k, v in disturbances.items()})
     start, rng, ticks = np.array([[0, 0.3, 0.5, 0.2]]), np.random.default_rng(0), []
     with contextlib.closing(Plant(arm, 1, physics, fixed, simulator=simulator)) as plant:
         plant.place(slice(None), start, rng)
         for tick in range(1, 61):
-            hit = plant.follow(start + 0.25 * (1 - np.cos(0.15 * tick)), obstacles, rng)
+            hit = plant.follow(start + 0.25 * (1 - np.cos(0.15 * tick)), scene, rng)
             ticks.append((plant.position[0].copy(), plant.reading[0].copy(), hit[0]))
     return map(np.array, zip(*ticks, strict=True))
 
@@ -110,5 +111,6 @@ def test_each_disturbance_is_what_it_says(desk):
 def test_a_sphere_is_felt_only_where_it_is(desk, simulator):
     tool = Kinematics.of(desk.description).tool_position(np.array([[0.5, 0.8, 1, 0.7]]))[0]
     for centre, radius, touches in [(tool, 0.03, True), (-tool, 0.03, False), (tool, 0, False)]:
-        *_, hit = waved(desk, Physics(30), np.array([[[*centre, radius]]]), simulator)
+        scene = scene_of({"obstacles": np.array([[[*centre, radius]]])})
+        *_, hit = waved(desk, Physics(30), scene, simulator)
         assert hit.any() == touches

@@ -11,13 +11,13 @@ from pg_arm_envs.control.rest_latch import finest_tolerance
 from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings
 from pg_arm_envs.env.rewards import FINE_SHARE, Rewards, Tick
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
-from pg_arm_envs.env.scene import spheres_of
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.blas import one_blas_thread
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.scene import scene_of
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice
 
 REST_SPEED = 0.02  # of a joint's speed limit
@@ -112,7 +112,7 @@ class BatchEnv:
         state = law.act(float32(action.clip(-1, 1)), last)
         ticks += self.stride
         inputs, step = self.goal, state.motion.step
-        collided = self.plant.follow(state.motion.command, spheres_of(inputs), rng)
+        collided = self.plant.follow(state.motion.command, scene_of(inputs), rng)
         observed = law.observe(float32(self.plant.reading), inputs, state)[0]
         kinematic = law.task.kinematics.forward(float32(self.plant.position))
         error, angle = (miss[:, 0] for miss in law.task.miss(kinematic, inputs))

@@ -8,11 +8,11 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.signals import Signals
-from pg_arm_envs.env.scene import spheres_of
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import NO_DISTURBANCES, Disturbances, Simulator
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.scene import scene_of
 from pg_arm_envs.tasks.protocol import Goal, Task, TaskChoice, choose_task, task_name
 
 
@@ -79,7 +79,7 @@ class ClosedLoop:
     def tick(self, goal: Goal) -> Tick:
         reading = self._plant.reading
         command = self._controller.step(reading, **goal)
-        collided = self._plant.follow(command, spheres_of(goal), self._rng)
+        collided = self._plant.follow(command, scene_of(goal), self._rng)
         return Tick(reading, command, self._plant.position.copy(), collided)
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from pg_arm_deploy.base.arrays import Array, Tensor, float32
+from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
@@ -46,8 +46,3 @@ class SphereSampler:
         gaps = (model.separation.solve(placement, 4).gap - radius)[len(self._arm.guarded.pairs) :]
         room = gaps.reshape(count, -1, len(positions)).min(axis=1).T
         return np.where(spheres[:, :, 3] > 0, room, np.inf)
-
-
-def spheres_of(inputs: dict[str, Tensor]) -> Array:
-    """The obstacles among a file's inputs, (batch, count, 4); for most files, none."""
-    return np.asarray(inputs.get("obstacles", np.zeros((len(inputs["goal_position"]), 0, 4))))

@@ -10,6 +10,7 @@ from pg_arm_assets.description import Description, Segment, transform_points
 from pg_arm_assets.errors import DescriptionError
 from pg_arm_assets.geometry.mass_properties import merged, point_mass
 from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.shape_rows import Kind
 
 GRAVITY = 9.81
 MAX_TOOL_LENGTH = 2.0  # times the arm's extent
@@ -24,6 +25,12 @@ class Obstacle:
     name: str
     lower: Array
     upper: Array
+
+    @property
+    def row(self) -> Array:
+        """As a row of shapes, (11,)."""
+        centre, size = (self.lower + self.upper) / 2, self.upper - self.lower
+        return np.array([Kind.BOX, *centre, 0, 0, 0, 1, *size])
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from pg_arm_envs.sim.grasping.box import Box
 from pg_arm_envs.sim.grasping.bullet import BulletGrasping
 from pg_arm_envs.sim.grasping.fingers import STROKE_SECONDS, finger_ends
 from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.scene import scene_of
 
 if TYPE_CHECKING:
     from pg_arm_envs.sim.grasping.mujoco import MujocoGrasping
@@ -84,9 +85,10 @@ class SimulatedDriver:
             self.obstacles = spheres
 
     def send(self, target: Array) -> None:
-        spheres, world = np.array(self.obstacles, float).reshape(-1, 4), self._world
+        world = self._world
+        scene = scene_of({"obstacles": np.array(self.obstacles, float).reshape(1, -1, 4)})
         if isinstance(world, Plant):
-            self.collided |= bool(world.follow(target[None], spheres[None], self._rng)[0])
+            self.collided |= bool(world.follow(target[None], scene, self._rng)[0])
             self._position = world.reading[0]
             return
         hz, steps, last = self._physics.control_hz, self._physics.steps, self._with_fingers()
@@ -95,7 +97,7 @@ class SimulatedDriver:
         self._target = target
         targets = np.linspace(last, self._with_fingers(), steps + 1)[1:]
         with self._stepping:
-            self.collided |= world.follow(targets, 1 / (hz * steps), spheres)
+            self.collided |= world.follow(targets, 1 / (hz * steps), scene)
             self._position = world.position[: len(target)]
 
     def close(self) -> None:

@@ -8,24 +8,28 @@ from scipy.spatial.transform import Rotation
 from pg_arm_assets.description import Segment
 from pg_arm_assets.urdf.writer import principal_frame, words
 from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, Kind
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.model.workcell import GRAVITY
-from pg_arm_envs.settings import MAX_OBSTACLES
+from pg_arm_envs.sim.scene import half_sizes
 
 LONGEST_STEP = 0.0021  # s
 ROTOR_INERTIA = 0.002  # for each unit of a motor's effort
-AWAY = (0, 0, 1000)  # where an unused sphere waits
+SHAPE_SLOTS = 128  # A compiled model cannot grow, and each slot slows a step a little.
 # A linkage is as stiff as MuJoCo allows: its time constant is two steps.
 RIGID = {"solref": words([2 * LONGEST_STEP, 1]), "solimp": "0.9999 0.9999 0.001"}
 
 
 def write_mjcf(arm: Arm) -> str:
-    """Moving joint `i` is `joint{i}`, and the workcell's part `i` is the body `part{i}`."""
+    """Moving joint `i` is `joint{i}`, and the workcell's part `i` is the body `part{i}`.
+
+    The geoms of the body `scene`, and the geom `carried`, wait for `MujocoScene` to shape them.
+    """
     root = ET.Element("mujoco")
     ET.SubElement(root, "compiler", angle="radian", boundmass="1e-4", boundinertia="1e-8")
     option = ET.SubElement(root, "option", integrator="implicitfast")
     option.set("gravity", words(-GRAVITY * arm.rig.up))
-    ET.SubElement(option, "flag", midphase="disable")  # Its bounds would miss a resized sphere.
+    ET.SubElement(option, "flag", midphase="disable")  # Its bounds would miss a resized shape.
     ET.SubElement(root, "size", memory="2M")
     assets, world, motors, equality, contact = (
         ET.SubElement(root, tag)
@@ -54,17 +58,26 @@ def write_mjcf(arm: Arm) -> str:
             ET.SubElement(equality, "joint", ends | RIGID, polycoef=line)
         else:
             ET.SubElement(motors, "position", joint=name, forcerange=words([-effort, effort]))
-    for part, box in enumerate(arm.rig.obstacles, len(arm.description.segments)):
-        half = (box.upper - box.lower) / 2
-        holder = ET.SubElement(world, "body", name=f"part{part}", pos=words(box.lower + half))
-        ET.SubElement(holder, "geom", type="box", size=words(half))
-    for number in range(MAX_OBSTACLES):
-        holder = ET.SubElement(world, "body", mocap="true", pos=words(AWAY))
-        ET.SubElement(holder, "geom", name=f"sphere{number}", size="0.001", conaffinity="0")
+    for part, obstacle in enumerate(arm.rig.obstacles, len(arm.description.segments)):
+        row, (kind, size) = obstacle.row, mujoco_geometry(obstacle.row)
+        place = {"pos": words(row[CENTRE]), "quat": words(np.roll(row[QUATERNION], 1))}
+        holder = ET.SubElement(world, "body", place, name=f"part{part}")
+        ET.SubElement(holder, "geom", type=kind, size=words(size))
+    scene, blank = ET.SubElement(world, "body", name="scene"), {"size": "1", "conaffinity": "0"}
+    for _ in range(SHAPE_SLOTS):
+        ET.SubElement(scene, "geom", blank)
+    ET.SubElement(bodies[arm.description.tool_segment], "geom", blank, name="carried", contype="0")
     on_base = [(0, part) for part, joint in enumerate(joints, 1) if not joint.parent]
     for first, second in sorted({*on_base, *arm.ignored_pairs}):
         ET.SubElement(contact, "exclude", body1=f"part{first}", body2=f"part{second}")
     return ET.tostring(root, "unicode")
+
+
+def mujoco_geometry(row: Array) -> tuple[str, Array]:
+    """A geom's type and size for a row of shapes."""
+    kind = Kind(int(row[KIND]))
+    measured = {Kind.BOX: [0, 1, 2], Kind.CYLINDER: [0, 2], Kind.SPHERE: [0]}[kind]
+    return kind.name.lower(), half_sizes(row)[measured]
 
 
 def _body(

@@ -8,16 +8,10 @@ import numpy as np
 
 from pg_arm_assets.description import Description
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.model.arm import Arm
-from pg_arm_envs.settings import MAX_OBSTACLES
 from pg_arm_envs.sim.bullet.servos import Physics, StepInput
-from pg_arm_envs.sim.mjcf import AWAY, LONGEST_STEP, write_mjcf
-
-try:
-    import mujoco
-except ImportError:
-    raise PgArmError('MuJoCo needs an extra: pip install ".[mujoco]"') from None
+from pg_arm_envs.sim.mjcf import LONGEST_STEP, write_mjcf
+from pg_arm_envs.sim.mujoco_scene import MujocoScene, mujoco
 
 MOVED = 1e-6  # rad; float32 commands round by less
 
@@ -33,7 +27,7 @@ class MujocoBackend:
         self._last = model.body(f"part{arm.description.tool_segment}").id
         self._coupling, self._offset = _coupling(model, arm.description)
         self._driven = model.actuator_trnid[:, 0]
-        self._spheres = [model.geom(f"sphere{n}").id for n in range(MAX_OBSTACLES)]
+        self._scenes = [MujocoScene(model, arm.description) for model in self._models]
         self._inertia = _largest_inertia(model, arm)
 
     def tick(self, physics: Physics, orders: StepInput) -> list[Array]:
@@ -43,17 +37,14 @@ class MujocoBackend:
             model.opt.timestep = period / steps
             if orders.placed[row]:
                 self._place(model, state, orders, row, period)
-            for number, (*centre, radius) in enumerate(orders.obstacles[row]):
-                state.mocap_pos[number] = centre if radius else AWAY
-                sphere = self._spheres[number]
-                model.geom_size[sphere, 0] = model.geom_rbound[sphere] = max(radius, 1e-3)
-                model.geom_aabb[sphere, 3:] = model.geom_rbound[sphere]
+            scene = self._scenes[row]
+            scene.arrange(orders.shapes[row], orders.carried[row])
             for target in orders.targets[row]:
                 if state.qfrc_applied.any() and np.abs(target - state.ctrl).max() > MOVED:
                     state.qfrc_applied[:] = 0
                 state.ctrl[:] = target
                 mujoco.mj_step(model, state, steps)
-                collided[row] |= state.ncon > 0
+                collided[row] |= state.ncon > 0 or scene.carried_touches(state)
         position, velocity = (
             np.array([getattr(s, n) for s in self._states])[:, self._driven]
             for n in ("qpos", "qvel")
@@ -61,7 +52,7 @@ class MujocoBackend:
         return [position, velocity, collided]
 
     def close(self) -> None:
-        self._models, self._states = [], []
+        self._models, self._states, self._scenes = [], [], []
 
     def _place(self, model: Any, state: Any, orders: StepInput, row: int, period: float) -> None:
         model.body_mass[self._last] = self._mass[self._last] + orders.payload[row]

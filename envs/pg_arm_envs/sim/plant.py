@@ -11,6 +11,7 @@ from pg_arm_envs.settings import STOCK_HZ, Disturbances, Simulator
 from pg_arm_envs.sim.bullet.backend import BulletBackend
 from pg_arm_envs.sim.bullet.servos import Physics, StepInput
 from pg_arm_envs.sim.cheap_servos import CheapServos, quantised
+from pg_arm_envs.sim.scene import SceneRows
 
 DRAWN = ("delay_ms", "jitter_ms", "noise", "resolution", "gain", "payload", "dropped")
 
@@ -63,8 +64,8 @@ class Plant:
         if self._cheap:
             self._cheap.place(rows, starts, rng)
 
-    def follow(self, command: Array, obstacles: Array, rng: np.random.Generator) -> Array:
-        """Simulate one tick among spheres (count, spheres, 4); return which arms touched anything.
+    def follow(self, command: Array, scene: SceneRows | None, rng: np.random.Generator) -> Array:
+        """Simulate one tick in `scene`, if any; return which arms, or parts, touched anything.
 
         Nothing touches on the model of the servo.
         """
@@ -77,9 +78,9 @@ class Plant:
             for target in targets.swapaxes(0, 1):
                 self.position = self.position + gain[:, None] * (target - self.position)
         else:
-            state = (self._placed, self.position, self._velocity, self._of("payload"), obstacles)
+            state = (self._placed, self.position, self._velocity, self._of("payload"))
             self.position, self._velocity, collided = self._backend.tick(
-                self.physics, StepInput(targets, gain, *state)
+                self.physics, StepInput(targets, gain, *state, *(scene or SceneRows.empty(count)))
             )
             self._placed = np.zeros(count, bool)
         arrived = rng.random(count) >= self._of("dropped")

@@ -8,13 +8,13 @@ from scipy.spatial.transform import Rotation
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.sim.bullet.client import pb
-from pg_arm_envs.sim.bullet.obstacles import RADIUS_STEP
 from pg_arm_envs.tasks.protocol import Goal
 
 GOAL_COLOUR = (0.9, 0.15, 0.15)
 AXIS_COLOURS = ((0.95, 0.3, 0.1), (0.5, 0.75, 0.1), (0.1, 0.3, 0.95))
 OBSTACLE_COLOUR, PATH_COLOUR = (0.55, 0.4, 0.8), (0.95, 0.65, 0.1)
 GOAL_RADIUS, AXIS_LENGTH, AXIS_WIDTH = 0.02, 0.16, 0.005  # of the reach
+RADIUS_STEP = 5e-4  # m; PyBullet cannot free a shape, so radii are rounded up to share a few
 
 
 class Markers:

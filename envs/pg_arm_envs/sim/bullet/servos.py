@@ -10,8 +10,9 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_HZ
 from pg_arm_envs.sim.bullet.client import pb, silenced
-from pg_arm_envs.sim.bullet.obstacles import Spheres
+from pg_arm_envs.sim.bullet.scene_contacts import SceneContacts
 from pg_arm_envs.sim.bullet.world import BulletWorld
+from pg_arm_envs.sim.scene import SceneRows
 
 STOCK_SOLVER_JOINTS = 7
 LINKAGE_EFFORT = 10  # times the strongest motor's
@@ -43,7 +44,7 @@ class StepInput(NamedTuple):
         gain: The share of its error that the servo removes in a step.
         placed: Which arms are first put at `position` and `velocity`, and given `payload` [kg].
             What they do then depends on nothing that came before.
-        obstacles: Spheres, (arms, count, 4).
+        shapes: With `carried`, as in `SceneRows`.
     """
 
     targets: Array
@@ -52,7 +53,8 @@ class StepInput(NamedTuple):
     position: Array
     velocity: Array
     payload: Array
-    obstacles: Array
+    shapes: Array
+    carried: Array
 
     def of(self, rows: slice) -> "StepInput":
         return StepInput(*(column[rows] for column in self))
@@ -76,7 +78,7 @@ class ServoWorld:
                     globalCFM=1e-9,
                     physicsClientId=world.client,
                 )
-        self._spheres = Spheres(world)
+        self._scene = SceneContacts(world)
         self._efforts, self._payloads = _efforts(arm), np.zeros(count)
         self._row_of = {body: row for row, body in enumerate(world.arms)}
         self._hand = world.links[arm.description.tool_segment - 1]
@@ -97,17 +99,20 @@ class ServoWorld:
     def tick(self, physics: Physics, orders: StepInput) -> tuple[Array, Array, Array]:
         """Return position, velocity and whether each arm collided.
 
-        PyBullet finds contacts as a step begins, so a touch is reported one physics step late.
+        PyBullet finds contacts as a step begins, so it reports a touch of the cell, or of the arm
+        itself, one physics step late.
         """
         for row in np.flatnonzero(orders.placed).tolist():
             self._place(row, orders)
-        self._spheres.arrange(orders.obstacles)
-        arms, joints, client = self.world.arms, self.world.joints, self.world.client
+        self._scene.arrange(SceneRows(orders.shapes, orders.carried))
+        arms, client = self.world.arms, self.world.client
         hz = physics.control_hz * physics.steps
         pb.setTimeStep(1 / hz, client)
         links = self.world.links
-        gains, collided = orders.gain[:, None].repeat(len(links), 1).tolist(), np.zeros(len(arms))
-        for targets in self.world.with_mimics(orders.targets).swapaxes(0, 1).tolist():
+        gains = orders.gain[:, None].repeat(len(links), 1).tolist()
+        collided = np.zeros(len(arms), bool)
+        steps = self.world.with_mimics(orders.targets).swapaxes(0, 1).tolist()
+        for targets in steps:
             for body, target, gain in zip(arms, targets, gains, strict=True):
                 pb.setJointMotorControlArray(
                     body,
@@ -121,14 +126,21 @@ class ServoWorld:
             pb.stepSimulation(client)
             for contact in pb.getContactPoints(physicsClientId=client):
                 if contact[8] < 0 or contact[9] > 0:  # overlapping, or pressing
-                    collided[self._row_of[min(contact[1:3])]] = 1
-        states = [state for body in arms for state in pb.getJointStates(body, joints, client)]
-        angles, speeds, *_ = zip(*states, strict=True)
-        shape = orders.position.shape
-        return np.reshape(angles, shape), np.reshape(speeds, shape), collided > 0
+                    collided[self._row_of[min(contact[1:3])]] = True
+            if targets is steps[-1] or not self._scene.is_empty:
+                position, velocity = self._joint_states()
+                collided |= self._scene.touching(position)
+        return position, velocity, collided
 
     def close(self) -> None:
         self.world.close()
+
+    def _joint_states(self) -> tuple[Array, Array]:
+        """The controlled joints' positions and velocities, each (arms, joints)."""
+        arms, joints, client = self.world.arms, self.world.joints, self.world.client
+        states = [state for body in arms for state in pb.getJointStates(body, joints, client)]
+        angles, speeds, *_ = zip(*states, strict=True)
+        return np.reshape(angles, (len(arms), -1)), np.reshape(speeds, (len(arms), -1))
 
     def _place(self, row: int, orders: StepInput) -> None:
         body, client = self.world.arms[row], self.world.client

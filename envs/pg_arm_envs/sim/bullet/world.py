@@ -15,7 +15,7 @@ from pg_arm_envs.model.workcell import GRAVITY, Obstacle, Workcell
 from pg_arm_envs.sim.bullet.client import pb, silenced
 
 Pair = tuple[int, int]
-SPACING = 2.5  # extents, which leaves room for drawn obstacles
+SPACING = 2.5  # extents, so that no arm reaches another's cell
 
 
 class BulletWorld:

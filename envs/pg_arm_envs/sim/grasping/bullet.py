@@ -12,6 +12,7 @@ from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.sim.bullet.servos import ServoWorld
 from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box
 from pg_arm_envs.sim.grasping.fingers import with_fingers
+from pg_arm_envs.sim.scene import SceneRows
 
 # A box's friction is multiplied by a finger's.
 PAD = {"lateralFriction": 1, "spinningFriction": PAD_RADIUS}
@@ -59,10 +60,10 @@ class BulletGrasping(ServoWorld):
             for box, (position, orientation) in zip(self._boxes.values(), poses, strict=True)
         ]
 
-    def follow(self, targets: Array, period: float, spheres: Array) -> bool:
+    def follow(self, targets: Array, period: float, scene: SceneRows) -> bool:
         """One step of `period` [s] a row of `targets`. Did the arm touch anything but a box?"""
         world, collided = self.world, False
-        self._spheres.arrange(spheres[None])
+        self._scene.arrange(scene)
         pb.setTimeStep(period, world.client)
         gain = 1 - (1 - STOCK_GAIN) ** (STOCK_HZ * period)
         gains = np.where(self._mirrors, MIRRORING_GAIN, gain).tolist()
@@ -80,6 +81,7 @@ class BulletGrasping(ServoWorld):
             for contact in pb.getContactPoints(self._body, physicsClientId=world.client):
                 touches = contact[8] < 0 or contact[9] > 0  # overlapping, or pressing
                 collided |= touches and contact[2] not in self._boxes
+            collided |= bool(self._scene.touching(self.position[None])[0])
         return collided
 
     def _added(self, box: Box) -> int:

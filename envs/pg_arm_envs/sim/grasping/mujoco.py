@@ -13,8 +13,10 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_GAIN, STOCK_HZ
 from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box
 from pg_arm_envs.sim.grasping.fingers import with_fingers
-from pg_arm_envs.sim.mjcf import AWAY, LONGEST_STEP, RIGID, write_mjcf
-from pg_arm_envs.sim.mujoco import MujocoBackend, mujoco  # type: ignore[attr-defined]
+from pg_arm_envs.sim.mjcf import LONGEST_STEP, RIGID, write_mjcf
+from pg_arm_envs.sim.mujoco import MujocoBackend
+from pg_arm_envs.sim.mujoco_scene import MujocoScene, mujoco
+from pg_arm_envs.sim.scene import SceneRows
 
 SQUEEZE = 0.1  # of its stroke, by which a finger must be held back to exert its whole effort
 FRICTION_HARDNESS = 100  # beside a contact's own; at MuJoCo's 1, a held box creeps
@@ -30,6 +32,7 @@ class MujocoGrasping(MujocoBackend):
         self._state, self._boxes = mujoco.MjData(model), list(boxes)
         self._state.qpos[: len(self._offset)] = start @ self._coupling + self._offset
         self._first_box = model.nbody - len(boxes)
+        self._scene = MujocoScene(model, fingered.description)
 
         limits, fingers = fingered.limits, slice(len(arm.home), None)
         stiffness = self._inertia * (2 * STOCK_GAIN * STOCK_HZ) ** 2
@@ -50,18 +53,16 @@ class MujocoGrasping(MujocoBackend):
             for box, pose in zip(self._boxes, poses, strict=True)
         ]
 
-    def follow(self, targets: Array, period: float, spheres: Array) -> bool:
+    def follow(self, targets: Array, period: float, scene: SceneRows) -> bool:
         model, state, collided = self._model, self._state, False
         steps = math.ceil(period / LONGEST_STEP)
-        model.opt.timestep, state.mocap_pos[:] = period / steps, AWAY
-        for number in np.flatnonzero(spheres[:, 3]):
-            state.mocap_pos[number], sphere = spheres[number, :3], self._spheres[number]
-            model.geom_size[sphere, 0] = model.geom_rbound[sphere] = spheres[number, 3]
-            model.geom_aabb[sphere, 3:] = spheres[number, 3]
+        model.opt.timestep = period / steps
+        self._scene.arrange(scene.shapes[0], scene.carried[0])
         for state.ctrl[:] in targets:
             mujoco.mj_step(model, state, steps)
             bodies = model.geom_bodyid[state.contact.geom]
             collided |= bool((bodies < self._first_box).all(axis=1).any())
+            collided |= self._scene.carried_touches(state)
         return collided
 
 
