@@ -17,6 +17,7 @@ from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.sim.bullet.client import pb
 from pg_arm_envs.sim.bullet.servos import Physics, ServoWorld, StepInput
 from pg_arm_envs.sim.plant import Plant
+from pg_arm_envs.sim.scene import SceneRows
 from urdfs import arm, describe, joint, limit, link, mimic, palletiser, save
 
 START, GOAL = np.array([[0, 0, 0, 0.0], [0.6, 0.5, 0.4, 0.6]])
@@ -99,7 +100,7 @@ def test_followers_keep_up_in_pybullet(linked, steps):
         for tick, target in enumerate(np.linspace(START, GOAL, 15)[np.arange(30).clip(0, 14)]):
             orders = StepInput(
                 np.tile(target, (1, steps, 1)), np.array([0.8 / steps]), np.array([not tick]),
-                START[None], 0 * START[None], np.zeros(1), np.zeros((1, 0, 4)),
+                START[None], 0 * START[None], np.zeros(1), *SceneRows.empty(1),
             )  # fmt: skip
             position, _, collided = servos.tick(Physics(30, steps), orders)
             states = pb.getJointStates(
