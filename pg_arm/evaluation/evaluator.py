@@ -18,7 +18,7 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import Disturbances, EnvSettings
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task, TaskChoice
 
-EPISODE_SECONDS = 6
+EPISODE_SECONDS, SCENE_SECONDS = 6, 8  # A way round shapes takes longer.
 BATCH = 128
 EVALUATION_STREAM = 1  # keeps these episodes apart from those that the same seed trained on
 
@@ -68,6 +68,10 @@ class Evaluator:
         return self.trial.tolerance(self.arm, self.controller.tolerance)
 
     @property
+    def seconds(self) -> int:
+        return SCENE_SECONDS if self.controller.max_shapes else EPISODE_SECONDS
+
+    @property
     def batches(self) -> int:
         return math.ceil(self.trial.episodes / BATCH)
 
@@ -104,14 +108,15 @@ class Evaluator:
                 rng = np.random.default_rng([trial.seed, EVALUATION_STREAM, batch])
                 cases = sampler.fresh(rng, self.batch_size)
                 closed_loop.begin(cases["start"], rng)
-                yield self._played(closed_loop, steering, cases)
+                yield self.played(closed_loop, steering, cases)
 
-    def _played(
+    def played(
         self, closed_loop: ClosedLoop, steering: ControllerLike, cases: EpisodeSpecs
     ) -> Rollout:
+        """`cases`, on arms that stand at their starts."""
         hz, rows = self.controller.control_hz, []
         goal = inputs_at(self.task, cases, np.zeros(1))
-        for ticks in range(1, EPISODE_SECONDS * hz + 1):
+        for ticks in range(1, self.seconds * hz + 1):
             tick = closed_loop.tick(goal)
             goal = inputs_at(self.task, cases, np.full(1, ticks / hz))
             error, angle = self.task.miss(
