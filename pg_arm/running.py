@@ -49,6 +49,8 @@ def run(
     if driver in SIMULATORS and not goals and keywords.get("stream") is None:
         if keywords.get("obstacles") is not None and len(keywords["obstacles"]):
             raise PgArmError("--obstacles needs a goal.")
+        if keywords.get("scene") is not None:
+            raise PgArmError("--scene needs a goal.")
         goals = (_drawn_goal(controller, arm_of(controller.file, robot), task),)
     with opened_arm(driver, controller, driver_args, robot) as arm:
         return run_loop(controller, arm, *goals, **keywords)
@@ -77,4 +79,7 @@ def _drawn_goal(controller: Controller, arm: Arm, choice: TaskChoice | None) -> 
     task = task_of(controller, arm, choice)
     with contextlib.closing(EpisodeSampler(arm, task, controller.max_obstacles)) as sampler:
         case = sampler.goals_from(np.random.default_rng(0), arm.home[None])
-    return lambda seconds: Goal(**inputs_at(task, case, np.full(1, seconds)))
+    # A scene file's goal was drawn among shapes, and is as good without them.
+    return lambda seconds: Goal(**inputs_at(task, case, np.full(1, seconds)))._replace(
+        shapes=None, carried=None
+    )

@@ -167,7 +167,9 @@ def test_a_turn_that_the_readings_do_not_show_is_not_reached(trained_for, desk):
     turn = Rotation.from_matrix(there.tool_rotation[0]).as_quat()
     checker = GoalChecker(controller, has_gripper=False)
     controller.file.metadata["format_version"] = 1
-    queue = GoalQueue(checker, [Goal(there.tool_position[0, :, 0], turn)], None, False)
+    queue = GoalQueue(
+        checker, [Goal(there.tool_position[0, :, 0], turn)], checker.surroundings(None, None), False
+    )
     for stuck_by, state in ((math.radians(3), "moving"), (0, "reached")):
         for _ in range(5):
             controller.reset()

@@ -85,7 +85,7 @@ def test_a_goal_that_names_no_obstacles_keeps_them(trained_for, desk, clock):
 def test_obstacles_change_when_their_goals_turn_comes_or_when_they_are_set(trained_for, clock):
     controller, seen = Controller(trained_for("obstacles")), []
     arm, ball = ModelArm(controller), [0.3, -0.3, 0.4, 0.0625]
-    arm.show_obstacles = lambda spheres: seen.append((loop.status.waypoint, float(spheres[0, 3])))
+    arm.show_scene = lambda shapes, _: seen.append((loop.status.waypoint, float(shapes[0, 8]) / 2))
     loop = Loop(controller, arm, GOAL, obstacles=[ball], is_done=lambda t, _: t > 8)
     loop.follow([lambda _: GOAL, Goal(GOAL, obstacles=[])])
     arm.on_send = lambda count: count == 230 and loop.set_obstacles([[*ball[:3], 0.125]])

@@ -10,7 +10,7 @@ import pytest
 
 import pg_arm
 from pg_arm.runs.stored_arm import arm_of
-from pg_arm_deploy import Controller, run_loop
+from pg_arm_deploy import Controller, Shape, run_loop
 from pg_arm_envs.sim.driver import SimulatedDriver
 from pg_arm_envs.sim.grasping.box import Box
 
@@ -54,6 +54,7 @@ def test_an_arm_with_fingers_still_reports_a_collision(panda, simulator):
             for _ in range(20):
                 driver.send(panda.home)
         assert not driver.collided
-        driver.show_obstacles([[*panda.forward_kinematics(panda.home)[0], 0.06]])
+        ball = Shape.sphere(0.06, panda.forward_kinematics(panda.home)[0])
+        driver.show_scene(ball.rows, np.zeros(11))
         driver.send(panda.home)
         assert driver.read().fault

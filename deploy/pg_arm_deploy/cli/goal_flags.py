@@ -12,6 +12,7 @@ from pg_arm_deploy.base.errors import PgArmError
 if TYPE_CHECKING:
     from pg_arm_deploy.controller import Controller
     from pg_arm_deploy.loop.waypoint import Joints, Waypoint
+    from pg_arm_deploy.scene import Scene
 
 OF_ONE_GOAL = ("orientation", "straight", "tool_speed", "gripper")  # named as `Waypoint`'s fields
 
@@ -21,7 +22,7 @@ class GoalFlags:
     goal: tuple[float, float, float] | None = None
     """X Y Z in the URDF's root frame [m]."""
     orientation: tuple[float, float, float, float] | None = None
-    """The goal's quaternion, X Y Z W; for the tasks pose and axis."""
+    """The goal's quaternion, X Y Z W; for the tasks pose, axis and scene."""
     straight: bool = False
     """Keep the tool on the straight line to the goal."""
     tool_speed: float | None = None
@@ -31,7 +32,9 @@ class GoalFlags:
     gripper: float | None = None
     """The opening to ask for at the goal, from 0 (closed) to 1 (open)."""
     obstacles: tyro.conf.UseAppendAction[list[tuple[float, ...]]] = field(default_factory=list)
-    """X Y Z RADIUS of each sphere [m]; for the task obstacles."""
+    """X Y Z RADIUS of each sphere [m]; for the tasks obstacles and scene."""
+    scene: str | None = None
+    """A TOML file of the shapes around the arm, and the part it carries; for the task scene."""
     waypoints: str | None = None
     """A file of goals to visit in turn, one a line: x y z [qx qy qz qw], or as its heading says."""
     stream: bool = False
@@ -58,6 +61,11 @@ class GoalFlags:
         return read_waypoints(
             self.waypoints, controller.joint_names
         ) if self.waypoints else [], None
+
+    def loaded_scene(self) -> "Scene | None":
+        from pg_arm_deploy.scene import Scene
+
+        return None if self.scene is None else Scene.load(self.scene)
 
     def spheres(self, controller: "Controller") -> list[list[float]] | None:
         numbers = [number for given in self.obstacles for number in given]

@@ -70,7 +70,7 @@ def drive(flags: Run, controller: "Controller", run: Callable[..., "RunReport"])
         raise PgArmError("Name the arm's --driver, or play the goals offline with --check.")
     if flags.start:
         raise PgArmError("--start belongs to --check. A run starts where the arm is.")
-    goals, stream = flags.goals(controller)
+    (goals, stream), scene = flags.goals(controller), flags.loaded_scene()
     find_local_modules(flags.driver)
     with contextlib.redirect_stdout(sys.stderr):  # What a driver prints is not the report.
         report = run(
@@ -81,6 +81,7 @@ def drive(flags: Run, controller: "Controller", run: Callable[..., "RunReport"])
             options=narrowed(flags, LoopOptions),
             stream=stream,
             obstacles=flags.spheres(controller),
+            scene=scene,
         )
     print(json.dumps(dataclasses.asdict(report)) if flags.json else report.in_words())
     if report.cause:
@@ -94,7 +95,7 @@ def check(flags: Run, controller: "Controller", opened: Opener) -> int:
     if not (goals := flags.goals(controller)[0]):
         raise PgArmError("--check needs --goal, --joints or --waypoints.")
     find_local_modules(flags.driver)
-    arguments = named_values("--driver-args", flags.driver_args)
+    arguments, scene = named_values("--driver-args", flags.driver_args), flags.loaded_scene()
     with (
         contextlib.redirect_stdout(sys.stderr),
         opened(flags.driver, controller, arguments)
@@ -108,6 +109,7 @@ def check(flags: Run, controller: "Controller", opened: Opener) -> int:
             start=joints_from("--start", flags.start),
             obstacles=flags.spheres(controller),
             speed=flags.speed,
+            scene=scene,
         )
     print(json.dumps(dataclasses.asdict(found)) if flags.json else found.in_words())
     return 0 if found.reached else BLOCKED

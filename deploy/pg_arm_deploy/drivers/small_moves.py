@@ -129,7 +129,7 @@ class SmallMoves:
 
     def _ramp(self, start: Array, end: Array, seconds: float) -> Array:
         file, targets = self._file, []
-        nothing = () if file.max_obstacles else None
+        nothing = () if file.max_obstacles or file.max_shapes else None
         for tick in range(1, round((seconds + HOLD_SECONDS) * file.control_hz) + 1):
             share = (1 - np.cos(np.pi * min(tick / (seconds * file.control_hz), 1))) / 2
             goal = start + share * (end - start)

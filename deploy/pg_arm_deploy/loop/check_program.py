@@ -15,7 +15,9 @@ from pg_arm_deploy.inputs import MAX_READING, checked
 from pg_arm_deploy.loop.goal_checks import GoalChecker, angles
 from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.rehearsal import WaypointCheck, rehearse
+from pg_arm_deploy.loop.scene_messages import require_free_start
 from pg_arm_deploy.loop.waypoint import GoalLike, Joints
+from pg_arm_deploy.scene import Scene
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ def check_program(
     start: Joints | None = None,
     obstacles: ArrayLike | None = None,
     speed: float | None = None,
+    scene: Scene | None = None,
 ) -> ProgramCheck:
     """Play `goals` on an ideal servo. Nothing is sent, and `controller` is left as it is.
 
@@ -56,14 +59,15 @@ def check_program(
         start: Joint angles, as in a `Waypoint`; by default the driver's reading, or home.
 
     Raises:
-        PgArmError: If a goal is not valid. One that is only out of reach is reported.
+        PgArmError: If a goal is not valid, or the start is inside a shape. A goal that is only out
+            of reach is reported.
     """
     if any(map(callable, goals)):
         raise PgArmError("A goal that is a function of time cannot be checked beforehand.")
     speed = LoopOptions(speed=speed).start_speed(driver)
     checker = GoalChecker(controller, driver is None or has_gripper(driver))
-    obstacles = None if obstacles is None else checker.obstacles(obstacles)
-    moves, position = checker.program(goals, obstacles), controller.home
+    surroundings = checker.surroundings(obstacles, scene)
+    moves, position = checker.program(goals, surroundings), controller.home
     if driver is not None:
         require_speed(speed, top_speed(controller, driver))
         with contextlib.closing(CheckedDriver(driver, controller)) as arm:
@@ -71,5 +75,6 @@ def check_program(
     if start is not None:
         position = np.ravel(checked("start", angles(controller, start), len(position), MAX_READING))
         controller.require_in_range(position[None])
-    found = list(rehearse(controller, moves, position, obstacles, speed))
+    require_free_start(surroundings.during(moves[0]), checker.probe, position)
+    found = list(rehearse(controller, moves, position, surroundings, speed))
     return ProgramCheck(all(w.reached for w in found), sum(w.seconds for w in found), found)

@@ -3,13 +3,18 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
+import numpy as np
+
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import described
 from pg_arm_deploy.drivers.protocol import Driver, call_if_present
+from pg_arm_deploy.input_checks import with_spheres
+from pg_arm_deploy.inputs import Goal
 from pg_arm_deploy.loop.flight_log import FlightLog
 from pg_arm_deploy.loop.goal_queue import GoalQueue
 from pg_arm_deploy.loop.policy_step import PolicyStep
 from pg_arm_deploy.loop.report import Ending
+from pg_arm_deploy.shape_rows import WIDTH
 
 
 class RunEnd:
@@ -67,7 +72,7 @@ class CommandSource:
             if not end.why and self._is_done(seconds):
                 end("finished", "The run is over.")
             if not (end.why or pause) and (goal := step.steer(seconds)):
-                call_if_present(self._driver, "show_obstacles", goal.obstacles)
+                self._show_scene(goal)
         if "command" not in step.entry:
             step.brake("stopped" if end.why else "moving")
         with end.on_error():
@@ -80,3 +85,9 @@ class CommandSource:
         """At a low speed ticks are far apart, and faults must not wait for the next."""
         with self._end.on_error():
             self._step.read(self._timeout)
+
+    def _show_scene(self, goal: Goal) -> None:
+        has_scene = goal.shapes is not None or goal.obstacles is not None
+        if has_scene and (show := getattr(self._driver, "show_scene", None)):
+            shapes = with_spheres(goal.shapes, () if goal.obstacles is None else goal.obstacles)[0]
+            show(shapes, np.zeros(WIDTH, np.float32) if goal.carried is None else goal.carried)

@@ -6,7 +6,6 @@ import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,14 @@ from pg_arm_deploy.base.files import require_format
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.checked import CheckedDriver
 from pg_arm_deploy.inputs import Goal
+from pg_arm_deploy.loop.logged_scene import Entry as Entry
+from pg_arm_deploy.loop.logged_scene import SceneReader, SceneWriter
 from pg_arm_deploy.loop.speed import Speed
 
 FORMAT_VERSION = 2
 MAX_WAITING = 10_000  # lines; five minutes at 30 Hz
 MAX_LINE = 5_000_000  # bytes; at the lowest speed, a tick holds 3,333 targets
 CLOSING_TIMEOUT = 2.0  # s
-Entry = dict[str, Any]
 
 
 class FlightLog:
@@ -81,9 +81,12 @@ class FlightLog:
             self.problem = "the disk fell behind"
 
     def _write(self) -> None:
+        scene = SceneWriter()  # Here, past the queue, so that a lost line loses no change.
         with self._file:
             while (entry := self._waiting.get()) is not None:
-                line = json.dumps(entry, default=lambda v: v.tolist(), separators=(",", ":"))
+                line = json.dumps(
+                    scene.packed(entry), default=lambda v: v.tolist(), separators=(",", ":")
+                )
                 try:
                     self._file.write(line.encode() + b"\n")
                 except OSError as error:
@@ -94,14 +97,15 @@ class FlightLog:
 def read_flight_log(path: str | Path) -> Iterator[Entry]:
     """The heading, then each entry. A last line that a crash cut short is left out.
 
-    A log of version 1 is read as it is, without the keys that version 2 added.
+    A log of version 1 is read as it is, without the keys that version 2 added. A tick that
+    was steered in a scene has all of it, as `shapes`, `shape_names` and `carried`.
     """
-    path = Path(path).expanduser()
+    path, scene = Path(path).expanduser(), SceneReader()
     with path.open("rb") as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), b""), 1):
             try:
-                entry = dict(json.loads(line))
-            except (TypeError, ValueError, RecursionError):
+                entry = scene.unpacked(dict(json.loads(line)))
+            except (AttributeError, LookupError, TypeError, ValueError, RecursionError):
                 if not line.strip() or (
                     number > 1 and not line.endswith(b"\n") and not file.peek()
                 ):

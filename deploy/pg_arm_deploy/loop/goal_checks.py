@@ -3,9 +3,8 @@
 import copy
 import math
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,31 +13,18 @@ from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.inputs import Goal
+from pg_arm_deploy.loop.move import Move
 from pg_arm_deploy.loop.options import MIN_SPEED
+from pg_arm_deploy.loop.scene_checks import require_fit, require_handling
+from pg_arm_deploy.loop.surroundings import Surroundings
 from pg_arm_deploy.loop.tool_probe import ToolProbe
-from pg_arm_deploy.loop.waypoint import GoalLike, GoalSource, Joints, Waypoint, label
+from pg_arm_deploy.loop.waypoint import GoalLike, GoalSource, Joints, Waypoint, labelled
+from pg_arm_deploy.scene import Pose, Scene
 
 FAR = 1.5  # reaches. A nearer goal may be a near miss, which ends blocked; this one is a mistake.
 GRIPPER_SECONDS = 1.0  # in which common grippers close over their whole stroke
 MAX_WAIT = 3600.0  # s
 GOALS_A_TURN = 8  # checked before the loop's threads get the interpreter back
-
-
-class Move(NamedTuple):
-    """A checked `Waypoint`, which the caller can no longer change.
-
-    Attributes:
-        gripper: None also if the program has just asked for the same opening.
-        source: The function of the seconds run that gives it anew at each tick, if one does.
-    """
-
-    goal: Goal
-    speed: float = 1.0
-    blend: float = 0.0
-    gripper: float | None = None
-    wait: float = 0.0
-    name: str = ""
-    source: Callable[[float], GoalLike] | None = None
 
 
 class GoalChecker:
@@ -48,22 +34,21 @@ class GoalChecker:
         self._reach = self.probe.reach()
 
     def program(
-        self, goals: Sequence[GoalSource], obstacles: ArrayLike | None, last: Move | None = None
+        self, goals: Sequence[GoalSource], surroundings: Surroundings, last: Move | None = None
     ) -> list[Move]:
-        """The moves that follow the `last` one, among `obstacles` until a goal names others."""
+        """The moves that follow the `last` one, in `surroundings` as those moves change them."""
         require(len(goals) > 0, "The list of goals", goals, "at least one long")
         moves, opening = list[Move](), None
         for number, source in enumerate(goals, 1):
             given = source(0.0) if callable(source) else source
-            try:
-                last = self.move(given, obstacles, last, opening)
+            with labelled(number, getattr(given, "name", ""), is_alone=len(goals) == 1):
+                last = self.move(given, surroundings, last, opening)
                 require_near(last.goal, self._reach)
-            except PgArmError as error:
-                if len(goals) == 1:
-                    raise
-                raise PgArmError(f"{label(number, getattr(given, 'name', ''))}: {error}") from None
+                require_handling(last, surroundings)
+                surroundings = surroundings.during(last).after(last, Pose(), is_there=False)
+                if surroundings.scene and (last.put_down or last.goal.obstacles is not None):
+                    require_fit(self.controller, surroundings)
             moves.append(last._replace(source=source) if callable(source) else last)
-            obstacles = among(last.goal, obstacles).obstacles
             opening = opening if last.gripper is None else last.gripper
             if number % GOALS_A_TURN == 0:
                 time.sleep(0)
@@ -72,13 +57,13 @@ class GoalChecker:
     def move(
         self,
         given: GoalLike,
-        obstacles: ArrayLike | None,
+        surroundings: Surroundings,
         last: Move | None,
         opening: float | None = None,
     ) -> Move:
         """`opening` is what the gripper has been asked for so far."""
         if not isinstance(given, Waypoint):
-            return Move(self._copy(given if isinstance(given, Goal) else Goal(given), obstacles))
+            return Move(self._copy(given if isinstance(given, Goal) else Goal(given), surroundings))
         _require_between("speed", given.speed, MIN_SPEED, 1, "as a share")
         _require_between("blend", given.blend, 0, round(self._reach, 2), "in metres")
         if given.gripper is not None:
@@ -92,12 +77,21 @@ class GoalChecker:
             raise PgArmError(
                 "The arm must stop to wait or to move the gripper, so it cannot blend."
             )
-        goal = self._copy(self._goal_of(given, last), obstacles)
-        return Move(goal, float(given.speed), given.blend, gripper, wait, given.name)
+        goal = self._copy(self._goal_of(given, last), surroundings)
+        handling = given.touch, given.pick_up, bool(given.put_down)
+        return Move(goal, float(given.speed), given.blend, gripper, wait, given.name, *handling)
+
+    def surroundings(self, obstacles: ArrayLike | None, scene: Scene | None) -> Surroundings:
+        """Those at the start of a run. A scene file that is given no scene has an empty one."""
+        if scene is None and self.controller.max_shapes:
+            scene = Scene()
+        found = Surroundings(None if obstacles is None else self.obstacles(obstacles), scene)
+        require_fit(self.controller, found)
+        return found
 
     def obstacles(self, obstacles: ArrayLike) -> ArrayLike | None:
         require(obstacles is not None, "obstacles", obstacles, "a list, which may be empty")
-        return self._copy(self.probe.origin._replace(obstacles=obstacles), None).obstacles
+        return self._copy(self.probe.origin._replace(obstacles=obstacles), Surroundings()).obstacles
 
     def _goal_of(self, given: Waypoint, last: Move | None) -> Goal:
         if given.joints is not None and given.position is None and given.orientation is not None:
@@ -115,9 +109,15 @@ class GoalChecker:
             goal_joints=None if given.joints is None else angles(self.controller, given.joints),
         )
 
-    def _copy(self, goal: Goal, obstacles: ArrayLike | None) -> Goal:
-        """It is checked among `obstacles`, if it names none, but does not take them on."""
-        inputs = self.controller.checked(among(goal, obstacles))
+    def _copy(self, goal: Goal, surroundings: Surroundings) -> Goal:
+        """It is checked in `surroundings`, but does not take them on."""
+        if goal.shapes is not None or goal.carried is not None:
+            raise PgArmError(
+                "The loop takes shapes and a carried part as its scene, not in a goal."
+            )
+        inputs = self.controller.checked(surroundings.around(goal))
+        if goal.obstacles is not None and "obstacles" not in inputs:  # They went into `shapes`.
+            inputs["obstacles"] = np.array(goal.obstacles, np.float32).reshape(1, -1, 4)
         return Goal(
             **{
                 name: inputs[name][0] if name in inputs and np.ndim(value) else copy.copy(value)
@@ -143,10 +143,6 @@ def angles(controller: Controller, joints: Joints) -> ArrayLike:
             raise PgArmError(f"Give an angle for every joint; {', '.join(missing)} has none.")
         return [joints[name] for name in names]
     return joints
-
-
-def among(goal: Goal, obstacles: ArrayLike | None) -> Goal:
-    return goal._replace(obstacles=obstacles) if goal.obstacles is None else goal
 
 
 def require_near(goal: Goal, reach: float) -> None:

@@ -1,17 +1,22 @@
-"""The goals of a run, the obstacles around them, and how far it has got. Any thread may use it."""
+"""The goals of a run, what is around the arm, and how far it has got. Any thread may use it."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from numpy.typing import ArrayLike
+import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal
-from pg_arm_deploy.loop.goal_checks import GoalChecker, Move, among
+from pg_arm_deploy.loop.goal_checks import GoalChecker
+from pg_arm_deploy.loop.move import Move
 from pg_arm_deploy.loop.progress import Progress
+from pg_arm_deploy.loop.scene_checks import require_fit, require_handling
+from pg_arm_deploy.loop.scene_messages import why_blocked
 from pg_arm_deploy.loop.speed import Speed
+from pg_arm_deploy.loop.surroundings import Surroundings
 from pg_arm_deploy.loop.waypoint import GoalSource
 from pg_arm_deploy.signals import Cause
 
@@ -30,26 +35,27 @@ class GoalQueue:
 
     Attributes:
         moves: The whole program, with the moves that are done.
+        steered_in: The surroundings that the last `goal` gave.
     """
 
     def __init__(
         self,
         checker: GoalChecker,
         goals: Sequence[GoalSource],
-        obstacles: ArrayLike | None,
+        surroundings: Surroundings,
         dry_run: bool,
     ) -> None:
-        self._checker, self._controller = checker, checker.controller
+        self.checker, self._controller = checker, checker.controller
         self._changed, self.speed = threading.Condition(), Speed()
         self._arrival = "Nothing was sent: in this dry run it would be" if dry_run else "It is"
-        self.obstacles = None if obstacles is None else checker.obstacles(obstacles)
+        self.surroundings = self.steered_in = surroundings
         self._last_goal: Goal | None = None
         self.status = Status("moving", "")
-        self.follow(checker.program(goals, self.obstacles))
+        self.follow(checker.program(goals, surroundings))
 
     def checked(self, goals: Sequence[GoalSource]) -> list[Move]:
         """What `follow` takes. It is worked out without the lock, which every tick needs."""
-        return self._checker.program(goals, self.obstacles, self._move)
+        return self.checker.program(goals, self.surroundings, self._move)
 
     def follow(self, moves: list[Move]) -> None:
         """Replace what is left to do."""
@@ -59,26 +65,32 @@ class GoalQueue:
             self._begin(0)
             self.status = Status("moving", "It has a new goal.", self.status.error_mm)
 
-    def set_obstacles(self, obstacles: ArrayLike) -> None:
-        checked = self._checker.obstacles(obstacles)
+    def change_surroundings(self, change: Callable[[Surroundings], Surroundings]) -> None:
+        """`change` runs under the lock, so that no thread undoes another's. It must be quick."""
         with self._changed:
             self._require_running()
-            self.obstacles = checked
+            changed = change(self.surroundings)
+            if self.status.state == "moving" and not np.any(self._move.goal.straight):
+                changed = replace(changed, contact=changed.contact & self.surroundings.contact)
+            require_fit(self._controller, changed)
+            self.surroundings = changed
             if self.status.state == "blocked":
                 self._is_current = False
-                self.status = self.status._replace(state="moving", reason="The obstacles changed.")
+                self.status = self.status._replace(state="moving", reason="The scene changed.")
 
     def goal(self, seconds: float) -> Goal:
-        """The goal to steer for, with the obstacles as they are now."""
+        """The goal to steer for, with the surroundings as they are now."""
         with self._changed:
-            move, obstacles, self._is_current = self._move, self.obstacles, True
-        if not (source := move.source):
-            return move.goal._replace(obstacles=obstacles)
-        move = self._checker.move(source(seconds), obstacles, None)._replace(source=source)
-        with self._changed:
-            if self._is_current:
-                self._take(move)
-        return among(move.goal, obstacles)
+            move, surroundings, self._is_current = self._move, self.surroundings, True
+        if source := move.source:
+            move = self.checker.move(source(seconds), surroundings, None)._replace(source=source)
+            require_handling(move, surroundings)
+            with self._changed:
+                if self._is_current:
+                    self._take(move)
+                    surroundings = self.surroundings
+        self.steered_in = surroundings
+        return surroundings.around(move.goal._replace(obstacles=None))
 
     def update_status(self, position: Array, goal: Goal, seconds: float) -> float | None:
         """Take in the controller's tick towards `goal`, unless that has been replaced.
@@ -86,17 +98,21 @@ class GoalQueue:
         Returns:
             The gripper's opening, at the tick at which a waypoint asks for one.
         """
-        signals = self._checker.probe.measured(self._controller.signals, position, goal)
+        signals = self.checker.probe.measured(self._controller.signals, position, goal)
         error_mm, self._last_goal = 1e3 * float(signals.error[0]), goal
+        left = self.steered_in.contacts_left(self._move, self.checker.probe, position)
         with self._changed:
             if not self._is_current or self.status.state == "stopped":
                 return None
+            self.surroundings = self.surroundings.without_contact(left)
             move, status = self._move, Status("moving", "It is on its way.", error_mm, self._index)
             phase = self._progress.phase(move, signals, seconds)
+            if phase == "done" and not self._has_handled:
+                self._handle_part(move, position)
             if phase in ("arriving", "waiting"):
                 status = status._replace(reason="It waits at the waypoint.")
             elif phase == "blocked":
-                cause = Cause(int(signals.cause[0])).in_words()
+                cause = why_blocked(Cause(int(signals.cause[0])), goal, self.steered_in)
                 reason = f"It holds still {error_mm:.1f} mm from the goal: {cause}."
                 status = status._replace(state="blocked", reason=reason)
             elif phase == "done" and self._index + 1 == len(self.moves):
@@ -113,7 +129,7 @@ class GoalQueue:
         """Exact, where the signals of a tick hold only for an arm that is near its commands."""
         if self._last_goal is None:
             return None
-        return 1e3 * float(self._checker.probe.signals(position, self._last_goal).error[0])
+        return 1e3 * float(self.checker.probe.signals(position, self._last_goal).error[0])
 
     def end(self, reason: str) -> None:
         with self._changed:
@@ -126,13 +142,20 @@ class GoalQueue:
             return self.status
 
     def _begin(self, index: int) -> None:
-        self._index, self._is_current = index, False
+        self._index, self._is_current, self._has_handled = index, False, False
         self._progress = Progress(self._controller.tolerance, index + 1 == len(self.moves))
         self._take(self.moves[index])
 
     def _take(self, move: Move) -> None:
         self._move, self.speed.waypoint = move, move.speed
-        self.obstacles = among(move.goal, self.obstacles).obstacles
+        self.surroundings = self.surroundings.during(move)
+
+    def _handle_part(self, move: Move, position: Array) -> None:
+        self._has_handled = True
+        if move.pick_up is not None or move.put_down:
+            changed = self.surroundings.after(move, self.checker.probe.tool_pose(position))
+            require_fit(self._controller, changed)
+            self.surroundings = changed
 
     def _require_running(self) -> None:
         if self.status.state == "stopped":

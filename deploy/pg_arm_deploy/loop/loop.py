@@ -3,9 +3,12 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.termination import SignalTrap
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.drivers.protocol import Driver, has_gripper
@@ -16,6 +19,7 @@ from pg_arm_deploy.loop.rehearsal import require_playable
 from pg_arm_deploy.loop.report import RunReport
 from pg_arm_deploy.loop.servo_loop import ServoLoop
 from pg_arm_deploy.loop.waypoint import GoalSource
+from pg_arm_deploy.scene import Pose, Scene, Shape
 
 
 class Loop:
@@ -28,6 +32,7 @@ class Loop:
         goals: Visited in turn. Each is a point, a `Waypoint` or a `Goal`, or a function of the
             seconds run that gives one.
         obstacles: Those at the start, as for `set_obstacles`.
+        scene: The one at the start, for a policy of the task `scene`; by default an empty one.
         is_done: Ends the run early; it is given the seconds run and the status.
 
     Raises:
@@ -40,12 +45,15 @@ class Loop:
         driver: Driver,
         *goals: GoalSource,
         obstacles: ArrayLike | None = None,
+        scene: Scene | None = None,
         options: LoopOptions | None = None,
         is_done: Callable[[float, Status], bool] = lambda *_: False,
     ) -> None:
         options = options or LoopOptions()
         checker = GoalChecker(controller, has_gripper(driver))
-        self._goal_queue = GoalQueue(checker, goals, obstacles, options.dry_run)
+        self._goal_queue = GoalQueue(
+            checker, goals, checker.surroundings(obstacles, scene), options.dry_run
+        )
         self._setup = (controller, driver, self._goal_queue, options)
         self._controller, self._is_done, self._has_begun = controller, is_done, False
 
@@ -82,12 +90,50 @@ class Loop:
         queue = self._goal_queue
         moves = queue.checked(waypoints)
         if self._has_begun:
-            require_playable(self._controller, moves, self._servo.command, queue.obstacles)
+            require_playable(self._controller, moves, self._servo.command, queue.surroundings)
         queue.follow(moves)
 
     def set_obstacles(self, obstacles: ArrayLike) -> None:
         """Replace the spheres, rows of x, y, z and radius [m], and keep the goals."""
-        self._goal_queue.set_obstacles(obstacles)
+        checked = self._goal_queue.checker.obstacles(obstacles)
+        self._goal_queue.change_surroundings(lambda now: replace(now, obstacles=checked))
+
+    @property
+    def scene(self) -> Scene:
+        """As it is now. Any thread may change it. A refused change raises, and is not made."""
+        return self._goal_queue.surroundings.require_scene()
+
+    def set_scene(self, scene: Scene) -> None:
+        """Replace all shapes at once. The carried part stays, unless `scene` has one."""
+        require(isinstance(scene, Scene), "scene", scene, "a Scene, such as Scene.load gives")
+        self._edit(lambda now: scene if scene.carried else replace(now, shapes=scene.shapes))
+
+    def add_shape(self, name: str, shape: Shape) -> None:
+        self._edit(lambda now: now.added(name, shape))
+
+    def move_shape(
+        self,
+        name: str,
+        position: ArrayLike,
+        quaternion: ArrayLike | None = None,
+        rpy: ArrayLike | None = None,
+    ) -> None:
+        """With neither `quaternion` nor `rpy`, the shape stays turned as it is."""
+        self._edit(lambda now: now.moved(name, position, quaternion, rpy))
+
+    def remove_shape(self, name: str) -> None:
+        """`name` may also be the carried part's."""
+        self._edit(lambda now: now.removed(name))
+
+    def pick_up(self, name: str) -> None:
+        """Make the shape the carried part, held where it is now. The gripper does not move."""
+        tool = self._tool_pose()
+        self._goal_queue.change_surroundings(lambda now: now.picked_up(name, tool))
+
+    def put_down(self) -> None:
+        """Make the carried part a shape, where it is now. The gripper does not move."""
+        tool = self._tool_pose()
+        self._goal_queue.change_surroundings(lambda now: now.put_down(tool))
 
     def set_speed(self, speed: float) -> None:
         """Change to this share of the speed, as quickly as the limits allow. Waypoints' own
@@ -105,3 +151,11 @@ class Loop:
     def report(self) -> RunReport:
         """Waits for the run to end."""
         return self._report.result()
+
+    def _edit(self, edit: Callable[[Scene], Scene]) -> None:
+        self._goal_queue.change_surroundings(lambda now: now.with_scene(edit(now.require_scene())))
+
+    def _tool_pose(self) -> Pose:
+        if not self._has_begun:
+            raise PgArmError("The loop has not begun, so it does not know where the tool is.")
+        return self._goal_queue.checker.probe.tool_pose(self._servo.position)

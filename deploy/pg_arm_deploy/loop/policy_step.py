@@ -98,12 +98,14 @@ class PolicyStep:
         self._take(self._controller.step(position, *goal), "moving")
         self._is_steering = True
         self.latencies.append(time.perf_counter() - self._began)
+        self.entry |= {name: value for name, value in goal._asdict().items() if value is not None}
+        if goal.shapes is not None:
+            self.entry["shape_names"] = self._goal_queue.steered_in.guarded.row_names()
         self.entry["waypoint"] = self._goal_queue.status.waypoint
         if (opening := self._goal_queue.update_status(position, goal, seconds)) is not None:
             self.entry["gripper"] = opening
         vetoed, status = bool(self._controller.signals.vetoed[0]), self._goal_queue.status
         self.ticks, self.vetoes = self.ticks + 1, self.vetoes + vetoed
-        self.entry |= {name: value for name, value in goal._asdict().items() if value is not None}
         self.entry |= {"state": status.state, "error_mm": status.error_mm, "vetoed": vetoed}
         if opening is not None and not self._dry_run:
             self._arm.move_gripper(opening)

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pg_arm_deploy.loop.goal_checks import Move
+from pg_arm_deploy.loop.move import Move
 from pg_arm_deploy.signals import Signals, within_tolerance
 
 SETTLING_TICKS = 3  # within the tolerance, so that passing through does not count

@@ -15,6 +15,7 @@ from pg_arm_deploy.loop.loop import Loop
 from pg_arm_deploy.loop.options import LoopOptions
 from pg_arm_deploy.loop.report import RunReport
 from pg_arm_deploy.loop.waypoint import GoalSource
+from pg_arm_deploy.scene import Scene
 
 
 def run_loop(
@@ -23,6 +24,7 @@ def run_loop(
     *goals: GoalSource,
     stream: Iterable[GoalSource] | None = None,
     obstacles: ArrayLike | None = None,
+    scene: Scene | None = None,
     seconds: float | None = None,
     options: LoopOptions | None = None,
     beside: Callable[[Loop], None] | None = None,
@@ -33,7 +35,8 @@ def run_loop(
         stream: Goals that each replace the last as they come. The run waits for its end.
             With neither `goals` nor this, the driver's own `goals()` are taken.
         seconds: How long to run; by default, until the last goal is reached or one is blocked.
-        beside: Runs in a thread of its own, and may change the goals. The run waits for it.
+        beside: Runs in a thread of its own, and may change the goals and the scene. The run
+            waits for it.
     """
     require(seconds is None or seconds > 0, "seconds", seconds, "above 0")
     if not goals and stream is None:
@@ -65,7 +68,15 @@ def run_loop(
 
     failures: list[BaseException] = []
     working: list[Callable[[Loop], None]] = [relay, beside] if beside else [relay]
-    loop = Loop(controller, driver, *goals, obstacles=obstacles, options=options, is_done=is_done)
+    loop = Loop(
+        controller,
+        driver,
+        *goals,
+        obstacles=obstacles,
+        scene=scene,
+        options=options,
+        is_done=is_done,
+    )
     entered = False
     try:
         with loop:

@@ -19,6 +19,7 @@ from pg_arm_deploy.loop.options import LoopOptions, require_valid_speed
 from pg_arm_deploy.loop.policy_step import PolicyStep
 from pg_arm_deploy.loop.rehearsal import require_playable
 from pg_arm_deploy.loop.report import Ending, RunReport, milliseconds
+from pg_arm_deploy.loop.scene_messages import require_free_start
 from pg_arm_deploy.loop.sender import HEAD_START, Sender
 from pg_arm_deploy.loop.time_scaling import TimeScaling
 
@@ -54,9 +55,9 @@ class ServoLoop:
             try:
                 self._arm = arm = CheckedDriver(driver, controller)
                 undoing.callback(arm.close)
-                require_playable(
-                    controller, goal_queue.moves, arm.read_in_range(), goal_queue.obstacles
-                )
+                position, surroundings = arm.read_in_range(), goal_queue.surroundings
+                require_free_start(surroundings, goal_queue.checker.probe, position)
+                require_playable(controller, goal_queue.moves, position, surroundings)
                 if options.log:
                     about = {"servo_hz": hz, "speed": speed, "dry_run": options.dry_run}
                     self._log = FlightLog(options.log, controller, arm, goal_queue.speed, about)
@@ -94,6 +95,11 @@ class ServoLoop:
     def command(self) -> Array:
         """The policy's latest."""
         return self._step.command
+
+    @property
+    def position(self) -> Array:
+        """Where the arm is: by its last reading, or by its commands in a dry run."""
+        return self.command if self._dry_run or self._arm.position is None else self._arm.position
 
     def run(self) -> RunReport:
         """Send from another thread, while this one watches that it does."""

@@ -1,10 +1,13 @@
 """Asking a policy's own kinematics where the tool is, without disturbing the run."""
 
+import copy
+
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.controller import Controller
 from pg_arm_deploy.inputs import Goal
+from pg_arm_deploy.scene import Pose
 from pg_arm_deploy.signals import ANGLE_TOLERANCE, Signals
 
 REACH_SAMPLES = 128  # Random configurations; the farthest is within a tenth of the full reach.
@@ -12,6 +15,8 @@ REACH_SAMPLES = 128  # Random configurations; the farthest is within a tenth of 
 
 class ToolProbe:
     """A file's first tick has no estimate yet, so its signals are those of the reading alone.
+
+    Threads may share one.
 
     Attributes:
         origin: A goal that the policy takes, at the root frame's origin.
@@ -26,15 +31,24 @@ class ToolProbe:
         self.origin = Goal(
             np.zeros(3),
             (0, 0, 0, 1) if "goal_orientation" in takes else None,
-            () if "obstacles" in takes else None,
+            () if "obstacles" in takes or "shapes" in takes else None,
         )
 
     def signals(self, joint_position: Array, goal: Goal) -> Signals:
-        self._controller.reset()
-        self._controller.step(
-            np.clip(joint_position, self._limits.lower, self._limits.upper), *goal
+        fresh = copy.copy(self._controller)
+        fresh.step(np.clip(joint_position, self._limits.lower, self._limits.upper), *goal)
+        return fresh.signals
+
+    def room(self, joint_position: Array, among: Goal) -> float:
+        """The least that the guard sees to the cell and to the scene of `among`, beyond its
+        margin [m]."""
+        return float(
+            self.signals(joint_position, among._replace(goal_position=(0, 0, 0))).cell_gap[0]
         )
-        return self._controller.signals
+
+    def tool_pose(self, joint_position: Array) -> Pose:
+        position, quaternion = self._controller.forward_kinematics(joint_position)
+        return Pose(tuple(position.tolist()), tuple(quaternion.tolist()))
 
     def measured(self, signals: Signals, joint_position: Array, goal: Goal) -> Signals:
         """A tick's `signals`, all by the reading. A file of format 1 gives the angle of its

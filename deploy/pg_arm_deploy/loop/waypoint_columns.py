@@ -9,7 +9,8 @@ from pg_arm_deploy.loop.waypoint import Waypoint
 # Fields of `Waypoint` that take several columns. A row fills all of a field's columns, or none.
 VECTORS = {"position": ("x", "y", "z"), "orientation": ("qx", "qy", "qz", "qw")}
 NUMBERS = ("speed", "tool_speed", "blend", "gripper", "wait")
-COLUMNS = (*VECTORS["position"], *VECTORS["orientation"], "joints", "straight", *NUMBERS)
+SWITCHES, NAMES = ("straight", "put_down"), ("joints", "touch", "pick_up")
+COLUMNS = (*VECTORS["position"], *VECTORS["orientation"], *NAMES, *SWITCHES, *NUMBERS)
 # The unit that a heading may state, in brackets. Any other would change what the numbers mean.
 UNITS = {"x": "m", "y": "m", "z": "m", "tool_speed": "m/s", "blend": "m", "wait": "s"}
 JOINT_UNITS = ("rad", "m")
@@ -59,21 +60,25 @@ class Columns:
     def waypoint(self, row: Mapping[str, str]) -> Waypoint:
         """`row` has the cells by their columns' names."""
         fields: dict[str, Any] = {name: _number(row, name) for name in NUMBERS if row.get(name)}
-        if row.get("joints"):
-            fields["joints"] = row["joints"]
+        fields |= {name: row[name] for name in NAMES if row.get(name)}
+        fields |= {name: True for name in SWITCHES if _switch(row, name)}
         if any(map(row.get, self._joints.values())):
             if "joints" in fields:
                 raise ValueError("It has both a named pose and joint angles")
             fields["joints"] = {name: _number(row, each) for name, each in self._joints.items()}
-        needs_position = not fields.keys() & {"joints", "gripper", "wait"}
+        needs_position = not fields.keys() & {"joints", "gripper", "wait", "pick_up", "put_down"}
         for field, columns in VECTORS.items():
             if any(map(row.get, columns)) or (field == "position" and needs_position):
                 fields[field] = [_number(row, column) for column in columns]
-        switch = re.sub(r"[.,]0+$", "", row.get("straight", "").lower())
-        if switch not in SWITCH:
-            raise ValueError(f"The column straight needs 1 or 0, and has {row['straight']!r}")
         name = next(filter(None, map(row.get, LABELS)), "")
-        return Waypoint(**fields, straight=SWITCH[switch], name=name)
+        return Waypoint(**fields, name=name)
+
+
+def _switch(row: Mapping[str, str], column: str) -> bool:
+    switch = re.sub(r"[.,]0+$", "", row.get(column, "").lower())
+    if switch not in SWITCH:
+        raise ValueError(f"The column {column} needs 1 or 0, and has {row[column]!r}")
+    return SWITCH[switch]
 
 
 def _number(row: Mapping[str, str], column: str) -> float:

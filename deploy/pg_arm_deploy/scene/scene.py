@@ -68,6 +68,11 @@ class Scene:
         """From what such a file holds: any of `shapes`, `carried` and `goal_regions`."""
         return cls(**tables.scene_fields(table, folder))
 
+    @property
+    def names(self) -> list[str]:
+        """Of the shapes, and of the carried part."""
+        return [*self.shapes, *([self.carried_name] if self.carried else [])]
+
     def rows(self) -> Array:
         """The file's input `shapes`, (count, 11) float32. A mesh takes several rows."""
         empty = np.zeros((0, WIDTH), np.float32)

@@ -18,7 +18,7 @@ from pg_arm_envs.sim.grasping.box import Box
 from pg_arm_envs.sim.grasping.bullet import BulletGrasping
 from pg_arm_envs.sim.grasping.fingers import STROKE_SECONDS, finger_ends
 from pg_arm_envs.sim.plant import Plant
-from pg_arm_envs.sim.scene import scene_of
+from pg_arm_envs.sim.scene import SceneRows
 
 if TYPE_CHECKING:
     from pg_arm_envs.sim.grasping.mujoco import MujocoGrasping
@@ -34,7 +34,7 @@ class SimulatedDriver:
         real_time: If false, the loop runs as fast as it can.
 
     Attributes:
-        obstacles: Spheres in its way, rows of x, y, z and radius [m].
+        scene: The shapes in its way and the part that it carries, as last shown.
         collided: Whether the arm has touched anything but a box. Its readings then say so.
     """
 
@@ -49,7 +49,7 @@ class SimulatedDriver:
         real_time: bool = True,
     ) -> None:
         self.joint_names, self.real_time = arm.description.joint_names, real_time
-        self.obstacles: ArrayLike = ()
+        self.scene = SceneRows.empty(1)
         self.collided, self._physics, self._stepping = False, Physics(30), threading.Lock()
         self._position = self._target = np.array(arm.home if start is None else start, float)
         self._finger_ends, self._opening, self._wanted_opening = finger_ends(arm), 1.0, 1.0
@@ -80,13 +80,11 @@ class SimulatedDriver:
         fault = "The simulated arm collided." if self.collided else None
         return Reading(self._position.copy(), time.monotonic(), fault)
 
-    def show_obstacles(self, spheres: ArrayLike | None) -> None:
-        if spheres is not None:
-            self.obstacles = spheres
+    def show_scene(self, shapes: Array, carried: Array) -> None:
+        self.scene = SceneRows(np.array(shapes, float)[None], np.array(carried, float)[None])
 
     def send(self, target: Array) -> None:
-        world = self._world
-        scene = scene_of({"obstacles": np.array(self.obstacles, float).reshape(1, -1, 4)})
+        world, scene = self._world, self.scene
         if isinstance(world, Plant):
             self.collided |= bool(world.follow(target[None], scene, self._rng)[0])
             self._position = world.reading[0]

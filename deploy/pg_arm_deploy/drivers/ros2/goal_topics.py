@@ -38,7 +38,8 @@ class GoalTopics:
                 "Give the arm a goal. To take goals from the topic pg_arm/goal, name the URDF's "
                 "root frame with --driver-args frame=NAME."
             )
-        self._reach = ToolProbe(self._controller).reach()
+        probe = ToolProbe(self._controller)
+        self._reach, self._no_obstacles = probe.reach(), probe.origin.obstacles
         self._node.create_subscription(PoseStamped, "~/goal", self._on_pose, 1)
         while not self._arrived.wait(WAITING_PERIOD):
             self._publish({"state": "waiting", "reason": "It has had no goal yet."})
@@ -69,6 +70,6 @@ class GoalTopics:
         quaternion = (turn.x, turn.y, turn.z, turn.w) if has_turn else None
         goal = Goal((point.x, point.y, point.z), quaternion)
         # The loop would refuse these too, but by ending the run.
-        self._controller.checked(goal)
+        self._controller.checked(goal._replace(obstacles=self._no_obstacles))
         require_near(goal, self._reach)
         return goal
