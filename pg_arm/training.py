@@ -19,7 +19,7 @@ from pg_arm.runs.runner import Runner, repeatable
 from pg_arm.runs.stored_arm import read_arm, store_arm
 from pg_arm.runs.warm_start import fitted_to_source, require_same_joints
 from pg_arm.settings import TrainSettings
-from pg_arm.vec_env.arm import ArmVecEnv
+from pg_arm.vec_env.arm import COARSE_HZ, ArmVecEnv
 from pg_arm.vec_env.gym import GymVecEnv, MakeEnv, env_maker
 from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.errors import PgArmError
@@ -27,6 +27,8 @@ from pg_arm_deploy.base.files import write_file
 from pg_arm_envs.build.load import load_arm, load_visuals
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.model.arm import Arm
+
+MIN_COMPILED_STEPS = 20_000  # A shorter run is over on NumPy before a compiler would be.
 
 
 @dataclass(frozen=True)
@@ -95,9 +97,9 @@ def make_vec_env(
     if arm is None:
         return GymVecEnv(env_maker(make_env or str(settings.env)), chosen.envs)
     workers = settings.workers if distributed.count() == 1 else 1
-    episodes = ShardedEnv(
-        arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share
-    )
+    strides = [settings.sim.control_hz // COARSE_HZ] * (chosen.coarse_share > 0)
+    made = (arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share)
+    episodes = ShardedEnv(*made, strides, worth_compiling=chosen.steps >= MIN_COMPILED_STEPS)
     return ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
 
 

@@ -12,6 +12,7 @@ from pg_arm_envs.build.load import load_arm
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+os.environ["PG_ARM_ENV_ENGINE"] = "numpy"  # Compiling would take longer than these short runs do.
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -12,10 +12,9 @@ import torch
 
 from pg_arm_deploy.base.files import replacing
 from pg_arm_deploy.graph.branches import add_branches
+from pg_arm_deploy.graph.nodes import OPSET
 from pg_arm_deploy.graph.simplify import simplify
 from pg_arm_deploy.policy_file import FORMAT_VERSION, METADATA_KEY, PolicyFile
-
-OPSET = 17
 
 
 def export_module(

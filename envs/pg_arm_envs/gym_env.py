@@ -152,8 +152,8 @@ class ArmVectorEnv(ArmEnvBase, VectorEnv[Array, Array, Array]):
         return self._latest.copy(), {}
 
     def _drawn_by_seed(self, seeds: list[int | None], fixed: EpisodeSpecs) -> EpisodeSpecs:
-        specs = []
-        with contextlib.closing(ShardedEnv(*self._made_from[:3], count=1)) as single:
+        specs, drawing = [], ShardedEnv(*self._made_from[:3], count=1, worth_compiling=False)
+        with contextlib.closing(drawing) as single:
             for row, seed in enumerate(seeds):
                 rng = self.np_random if seed is None else np.random.default_rng(seed)
                 single.begin(rows_of(fixed, slice(row, row + 1)), rng)

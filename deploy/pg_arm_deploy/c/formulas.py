@@ -66,9 +66,9 @@ class Formula:
     shape: Shape
 
     @classmethod
-    def of(cls, buffer: Buffer, shape: Shape) -> "Formula":
-        """The whole of `buffer`, with the last axis running fastest."""
-        return cls((Access(buffer, np.arange(buffer.size).reshape(shape)),), shape)
+    def of(cls, buffer: Buffer, shape: Shape, start: int = 0) -> "Formula":
+        """`buffer` from `start` on, with the last axis running fastest."""
+        return cls((Access(buffer, start + np.arange(math.prod(shape)).reshape(shape)),), shape)
 
     @classmethod
     def constant(cls, values: Array) -> "Formula":
@@ -85,6 +85,13 @@ class Formula:
 
     def accesses(self) -> Iterator[Access]:
         return (part for part in self.parts if isinstance(part, Access))
+
+    def values(self) -> Array | None:
+        """None unless it is a constant."""
+        first = self.parts[0]
+        if self.is_stored and isinstance(first, Access) and first.buffer.values is not None:
+            return np.asarray(first.buffer.values[first.places])
+        return None
 
     def moved(self, move: Callable[[Array], Array]) -> "Formula":
         """With its elements picked and arranged as `move` does those of an array."""

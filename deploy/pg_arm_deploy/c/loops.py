@@ -7,7 +7,7 @@ import numpy as np
 
 from pg_arm_deploy.c.formulas import Access, Buffer, Formula, literal
 
-LANES = 8  # floats in a vector register, for the guess at a loop's cost
+VECTOR = 8  # floats in a vector register, for the guess at a loop's cost
 LOOP_COST = 2  # of starting a loop, in loads
 
 
@@ -28,7 +28,7 @@ def loop_order(formula: Formula, reduced: Collection[int] = ()) -> list[int]:
 
     def cost(axis: int) -> float:
         size, scattered = shape[axis], sum(each[axis] not in (0, 1) for each in strides)
-        vectors = size // LANES + (size % LANES).bit_count()
+        vectors = size // VECTOR + (size % VECTOR).bit_count()
         return scattered + (LOOP_COST + (len(strides) + 1) * vectors) / size
 
     kept = [axis for axis in range(len(shape)) if axis not in reduced]
@@ -37,7 +37,8 @@ def loop_order(formula: Formula, reduced: Collection[int] = ()) -> list[int]:
     return [*(axis for axis in kept if axis not in inner), *reduced, *inner]
 
 
-def kernel(statement: Formula, order: Sequence[int], repeatable: bool) -> Kernel:
+def kernel(statement: Formula, order: Sequence[int], repeatable: bool, lanes: int = 1) -> Kernel:
+    """With several `lanes`, each place in a buffer that is not constant holds that many floats."""
     statement = statement.moved(lambda places: np.transpose(places, order))
     parts = [part if isinstance(part, str) else _laid_out(part) for part in statement.parts]
     accesses = [part for part in parts if isinstance(part, Access)]
@@ -52,6 +53,8 @@ def kernel(statement: Formula, order: Sequence[int], repeatable: bool) -> Kernel
         strides, offset = access.strides(), int(access.places.flat[0]) - starts[access.buffer]
         terms = [f"{strides[axis]} * i{n}" for n, axis in enumerate(loops) if strides[axis]]
         index = " + ".join([*terms, str(offset)] if offset or not terms else terms)
+        if lanes > 1 and access.buffer.values is None:
+            index = f"({index}) * {lanes} + lane"
         name = names[access.buffer]
         return f"({name} + {index})" if access.mode == "address" else f"{name}[{index}]"
 
@@ -59,7 +62,9 @@ def kernel(statement: Formula, order: Sequence[int], repeatable: bool) -> Kernel
     parameters = (f"{'const ' * (b not in written)}float *restrict {names[b]}" for b in starts)
     line = "".join(part if isinstance(part, str) else text(part) for part in parts) + ";"
     nests = [[range(size) for size in loops.values()]]
-    if loops and repeatable:
+    if lanes > 1:
+        line = f"EACH_LANE {line}"
+    elif loops and repeatable:
         *outer, inner = nests[0]
         nests = [[*outer, span] for span in _whole_vectors(len(inner))]
     body = "".join(_nest(spans, line) for spans in nests)
@@ -68,8 +73,8 @@ def kernel(statement: Formula, order: Sequence[int], repeatable: bool) -> Kernel
 
 def _whole_vectors(size: int) -> list[range]:
     """Spans that cover `size` elements. One vector that overlaps is quicker than a few scalars."""
-    left = size % LANES
-    if size < LANES or left.bit_count() < 2:
+    left = size % VECTOR
+    if size < VECTOR or left.bit_count() < 2:
         return [range(size)]
     return [range(size - left), range(size - (1 << left.bit_length()), size)]
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.c.formulas import Formula, filled
-from pg_arm_deploy.c.loops import loop_order
 from pg_arm_deploy.c.program import Program, scratch
 
 MAX_UNROLLED = 8  # terms of a reduction that are written out, which saves it a pass through memory
@@ -50,7 +49,7 @@ def reduced(program: Program, operator: str, terms: Formula, axes: Sequence[int]
             count = terms.shape[axis]
             each = [part.sliced(axis, slice(i, i + 1)) for part in each for i in range(count)]
         return chained(program, operator, *each)
-    order = loop_order(terms, axes)
+    order = program.loop_order(terms, axes)
     program.assign(total := scratch(shape, order), number(STARTS[operator]), order)
     whole = terms.shape[axes[-1]] // TERMS_A_PASS * TERMS_A_PASS
     groups = [slice(start, whole, TERMS_A_PASS) for start in range(TERMS_A_PASS)]
@@ -63,7 +62,8 @@ def reduced(program: Program, operator: str, terms: Formula, axes: Sequence[int]
 
 def index_of_greatest(program: Program, terms: Formula, axis: int) -> Formula:
     """The first of equals. The axis stays, with length 1."""
-    order, shape = loop_order(terms, [axis]), (*terms.shape[:axis], 1, *terms.shape[axis + 1 :])
+    order = program.loop_order(terms, [axis])
+    shape = (*terms.shape[:axis], 1, *terms.shape[axis + 1 :])
     best, index = scratch(shape, order), scratch(shape, order)
     program.assign(best, number(-math.inf), order)
     program.assign(index, number(0), order)
@@ -77,10 +77,27 @@ def matrix_product(program: Program, left: Formula, right: Formula) -> Formula:
     """As NumPy's `matmul`."""
     rows = left.moved(lambda places: np.atleast_2d(places)[..., None])
     columns = right.moved(lambda p: p[:, None] if p.ndim == 1 else p[..., None, :, :])
+    if program.lanes > 1:
+        rows, columns = _without_zeros(program, *_without_zeros(program, columns, rows))
     terms = program.combined(BINARY["Mul"], rows, columns)
     dropped = (-2, *[-3] * (len(left.shape) == 1), *[-1] * (len(right.shape) == 1))
     product = reduced(program, "Add", terms, [len(terms.shape) - 2])
     return product.moved(lambda places: places.squeeze(dropped))
+
+
+def _without_zeros(program: Program, fixed: Formula, other: Formula) -> tuple[Formula, Formula]:
+    """`other` and `fixed`, with fewer terms along axis −2 if `fixed` is a constant of mostly
+    zeros, as the matrices of kinematics are. Only across lanes is picking the terms cheap."""
+    values = fixed.values()
+    if values is None or not values.size or other.values() is not None:
+        return other, fixed
+    count = max(np.count_nonzero(values, axis=-2).max(), 1)
+    if 2 * count > values.shape[-2]:
+        return other, fixed
+    picks = np.argsort(values == 0, axis=-2, kind="stable")[..., :count, :]
+    axis, indices = len(other.shape) - 2, Formula.constant(picks)
+    picked = looked_up(program, other, indices, axis, lambda places: places[..., :1, :])
+    return picked, Formula.constant(np.take_along_axis(values, picks, -2))
 
 
 def concatenated(program: Program, pieces: Sequence[Formula], axis: int) -> Formula:
@@ -99,6 +116,10 @@ def looked_up(
     table = program.stored(table)
     if not next(table.accesses()).is_strided():
         table = program.packed(table)
-    stride = next(table.accesses()).strides()[axis]
-    offsets = program.stored(filled(f"wrapped({{0}}, {table.shape[axis]}) * {stride}", indices))
-    return program.stored(filled("{0}[(int){1}]", table.moved(first).with_mode("address"), offsets))
+    (access,), size = table.accesses(), table.shape[axis]
+    stride = access.strides()[axis] * (1 if access.is_constant else program.lanes)
+    start = table.moved(first).with_mode("address")
+    if program.lanes > 1 and (known := indices.values()) is not None:
+        return filled("{0}[(int){1}]", start, Formula.constant(known % size * stride))
+    offsets = program.stored(filled(f"wrapped({{0}}, {size}) * {stride}", indices))
+    return program.stored(filled("{0}[(int){1}]", start, offsets))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.c.formulas import Buffer, Formula, Shape, filled, literal
-from pg_arm_deploy.c.loops import LANES, kernel, loop_order
+from pg_arm_deploy.c.loops import VECTOR, kernel, loop_order
 
 NUMBERS_A_LINE = 8
 
@@ -27,7 +27,10 @@ class Code(NamedTuple):
 
 
 class Program:
-    def __init__(self) -> None:
+    """For one row of a batch; or for as many as it has `lanes`, side by side in every buffer."""
+
+    def __init__(self, lanes: int = 1) -> None:
+        self.lanes = lanes
         self.lines: list[Line] = []
         self._functions: dict[str, str] = {}  # names by definition, so that equal loops are one
 
@@ -40,9 +43,16 @@ class Program:
             repeatable: Whether it gives the same if some of the results are worked out twice.
         """
         if statement.size:
-            definition, arguments = kernel(statement, order or loop_order(statement), repeatable)
+            order = order or self.loop_order(statement)
+            definition, arguments = kernel(statement, order, repeatable, self.lanes)
             name = self._functions.setdefault(definition, f"loop{len(self._functions)}")
             self.lines.append(Line(name + "({});", arguments))
+
+    def loop_order(self, formula: Formula, reduced: Sequence[int] = ()) -> list[int]:
+        """Lanes fill the vectors, so their loops are free to keep each total in a register."""
+        if self.lanes == 1:
+            return loop_order(formula, reduced)
+        return [*(axis for axis in range(len(formula.shape)) if axis not in reduced), *reduced]
 
     def assign(self, target: Formula, source: Formula, order: Sequence[int] | None = None) -> None:
         self.run(filled("{0} = {1}", target.with_mode("write"), source), order)
@@ -51,7 +61,7 @@ class Program:
         """The same values, read from memory."""
         if formula.is_stored or not formula.size:
             return formula
-        order = loop_order(formula)
+        order = self.loop_order(formula)
         self.assign(target := scratch(formula.shape, order), formula, order)
         return target
 
@@ -73,7 +83,8 @@ class Program:
             name = buffer.argument or "scratch"
             if buffer.values is not None:
                 name = tables.setdefault(buffer.values.tobytes(), f"table{len(tables)}")
-            offset += offsets.get(buffer, 0)
+            else:
+                offset = (offset + offsets.get(buffer, 0)) * self.lanes
             return f"{name} + {offset}" if offset else name
 
         body, depth = [], 1
@@ -83,7 +94,7 @@ class Program:
             depth += text.endswith("{")
         definitions = [_table(name, values) for values, name in tables.items()]
         definitions += [f"LOOP {name}{text}" for text, name in self._functions.items()]
-        return Code("\n".join(definitions), "\n".join(body), size)
+        return Code("\n".join(definitions), "\n".join(body), size * self.lanes)
 
 
 def scratch(shape: Shape, order: Sequence[int] | None = None) -> Formula:
@@ -106,7 +117,7 @@ def _scratch_offsets(lines: Sequence[Line]) -> tuple[dict[Buffer, int], int]:
                 for other in sorted(live, key=offsets.__getitem__):
                     if start + buffer.size <= offsets[other]:
                         break
-                    start = offsets[other] + other.size + -other.size % LANES
+                    start = offsets[other] + other.size + -other.size % VECTOR
                 offsets[buffer] = start
                 live.append(buffer)
     return offsets, max((start + buffer.size for buffer, start in offsets.items()), default=1)

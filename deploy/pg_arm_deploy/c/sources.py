@@ -15,6 +15,8 @@ from pg_arm_deploy.base.files import write_file
 from pg_arm_deploy.c.formulas import Buffer, Formula, Shape, literal
 from pg_arm_deploy.c.translate import translated
 from pg_arm_deploy.controller import LIMIT_KEYS, Controller
+from pg_arm_deploy.graph.branches import add_branches
+from pg_arm_deploy.graph.simplify import simplify
 from pg_arm_deploy.inputs import INPUTS, MAX_GOAL, MAX_READING, MIN_QUATERNION
 from pg_arm_deploy.policy_file import PolicyFile
 from pg_arm_deploy.signals import Cause, Signals
@@ -56,6 +58,23 @@ def engine_source(file: PolicyFile) -> str:
     graph = _graph(file)
     arguments = ", ".join(f"{name} + row * {size}" for name, size in graph.sizes.items())
     return _filled("rows.c", arguments=arguments, **graph._asdict())
+
+
+def lanes_source(model: onnx.ModelProto, lanes: int) -> str:
+    """For a traced `model`. Its inputs lie one after another in one array; its outputs likewise."""
+    simplify(model)
+    add_branches(model.graph)
+    sides, sizes = [], {}
+    for side, tensors in (("inputs", model.graph.input), ("outputs", model.graph.output)):
+        shapes = {t.name: [d.dim_value for d in t.type.tensor_type.shape.dim] for t in tensors}
+        *starts, sizes[side] = accumulate(map(math.prod, shapes.values()), initial=0)
+        whole = Buffer(sizes[side], argument=side)
+        pieces = zip(shapes.items(), starts, strict=True)
+        sides.append({name: Formula.of(whole, tuple(shape), at) for (name, shape), at in pieces})
+    code = translated(model, sides[0], sides[1], lanes)
+    parameters = "const float *inputs, float *outputs, int *put_off"
+    graph = _filled("graph.c", parameters=parameters, **code._asdict())
+    return _filled("lanes.c", graph=graph, lanes=lanes, scratch=code.scratch, **sizes)
 
 
 def _graph(file: PolicyFile) -> Graph:

@@ -21,10 +21,18 @@ KNOWN = {*LOWERINGS, *MOVES, "If", "Shape", "Constant", "ConstantOfShape", "Rang
 
 
 def translated(
-    model: onnx.ModelProto, inputs: Mapping[str, Formula], outputs: Mapping[str, Formula]
+    model: onnx.ModelProto,
+    inputs: Mapping[str, Formula],
+    outputs: Mapping[str, Formula],
+    lanes: int = 1,
 ) -> Code:
-    """The code that fills `outputs` from `inputs`, which are named as in the graph."""
-    walk = _Walk(model)
+    """The code that fills `outputs` from `inputs`, which are named as in the graph.
+
+    Args:
+        lanes: Rows to work out at once. Each `If` must then be an `on_rows`, whose first branch
+            is right for every row.
+    """
+    walk = _Walk(model, lanes)
     results = walk.graph(model.graph, dict(inputs))
     for tensor, result in zip(model.graph.output, results, strict=True):
         if tensor.name in outputs:
@@ -33,8 +41,8 @@ def translated(
 
 
 class _Walk:
-    def __init__(self, model: onnx.ModelProto) -> None:
-        self.program, self._reads = Program(), Counter(graph_reads(model.graph))
+    def __init__(self, model: onnx.ModelProto, lanes: int) -> None:
+        self.program, self._reads = Program(lanes), Counter(graph_reads(model.graph))
         self._opset = max(each.version for each in model.opset_import if not each.domain)
         self._types = element_types(model)
 
@@ -81,7 +89,8 @@ class _Walk:
         if not isinstance(condition, Formula):
             return self.graph(branches["then_branch" if condition else "else_branch"], known)
         (flag,), lines = self.program.packed(condition).accesses(), self.program.lines
-        lines.append(Line("if (*({}) != 0) {", [(flag.buffer, 0)]))
+        test = "*({}) != 0" if self.program.lanes == 1 else "TAKEN({})"
+        lines.append(Line(f"if ({test}) {{", [(flag.buffer, 0)]))
         targets: list[Formula] = []
         for name, ending in (("then_branch", "} else {"), ("else_branch", "}")):
             results = self.graph(branches[name], known)

@@ -8,6 +8,8 @@ import onnx
 
 from pg_arm_deploy.base.arrays import Array
 
+OPSET = 17
+
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
     return {each.name: onnx.helper.get_attribute_value(each) for each in node.attribute}

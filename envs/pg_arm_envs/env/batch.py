@@ -1,5 +1,6 @@
 """A batch of episodes, in one process."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from pg_arm_deploy.base.arrays import Array, float32, map_leaves, named_leaves
 from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.control.rest_latch import finest_tolerance
+from pg_arm_envs.env.engine import Engine, EngineChoice
 from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings
 from pg_arm_envs.env.rewards import FINE_SHARE, Rewards, Tick
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
@@ -30,6 +32,7 @@ class BatchEnv:
     Args:
         workers: Processes that simulate, counting this one.
         replay_share: The share of episodes that repeat the start and goal of a failed one.
+        strides: Those of the phases to come, whose laws are then compiled side by side.
 
     Attributes:
         observation_parts: Where each named part lies in an observation.
@@ -43,16 +46,24 @@ class BatchEnv:
         count: int,
         workers: int = 1,
         replay_share: float = 0,
+        engine: EngineChoice = "numpy",
+        strides: Sequence[int] = (),
     ) -> None:
         self.arm, self.settings, self.count, self._task = arm, settings, count, task
         self._rewards, self._replays = Rewards(settings), replay_share > 0
-        self._laws = {1: (law := ControlLaw.of(arm, task, settings))}
+        law = ControlLaw.of(arm, task, settings)
         spheres = settings.spheres(law.task.among_obstacles)
         self.sampler = EpisodeSampler(arm, law.task, spheres, 1.0, replay_share, reusing=True)
+        self._choice = engine
+        self._engines = {1: self._engine_of(law)}
+        for stride in set(strides) - {1}:
+            self._engines[stride] = self._engine_of(ControlLaw.of(arm, task, settings, stride))
         physics = Physics(settings.control_hz, settings.substeps)
         self.plant = Plant(arm, count, physics, settings.disturbances, workers)
         self._tolerance = max(law.task.tolerance, finest_tolerance(arm, settings.disturbances))
         self._running, self._steps = np.zeros(count, bool), np.zeros((), int)
+        for each in self._engines.values():
+            each.wait()
         self.set_phase(1, modelled=False)
         self.observation_parts = law.observation_parts()
         self.observation_size: int = self.episodes.observed.observation.shape[1]
@@ -77,13 +88,18 @@ class BatchEnv:
 
         Reset every episode afterwards.
         """
-        if stride not in self._laws:
-            self._laws[stride] = ControlLaw.of(self.arm, self._task, self.settings, stride)
-        self.stride, self.law = stride, self._laws[stride]
+        if stride not in self._engines:
+            law = ControlLaw.of(self.arm, self._task, self.settings, stride)
+            self._engines[stride] = self._engine_of(law)
+            self._engines[stride].wait()
+        self.stride, self.engine = stride, self._engines[stride]
+        self.law = self.engine.law
         hz = self.settings.control_hz // stride
         self.plant.physics = Physics(hz, self.settings.substeps, modelled)
-        self._openings = Openings(self.law, self.sampler, self.count, solved=stride > 1)
+        self._openings = Openings(self.engine, self.sampler, self.count, solved=stride > 1)
         self.episodes = self._openings.blank.rows(np.zeros(self.count, int))
+        if self.engine.is_compiled:  # As its results are: the order of NumPy's sums follows that.
+            self.episodes = map_leaves(np.asfortranarray, self.episodes)
 
     @one_blas_thread
     def reset(self, rows: Array, rng: np.random.Generator) -> Array:
@@ -109,11 +125,11 @@ class BatchEnv:
         if self._steps % PREPARE_EVERY == 0 and self.count >= MIN_PREPARED:
             self._openings.prepare(rng)
         law, (specs, last, _, ticks, last_change, replayed) = self.law, self.episodes
-        state = law.act(float32(action.clip(-1, 1)), last)
+        state = self.engine.act(float32(action.clip(-1, 1)), last)
         ticks += self.stride
         inputs, step = self.goal, state.motion.step
         collided = self.plant.follow(state.motion.command, scene_of(inputs), rng)
-        observed = law.observe(float32(self.plant.reading), inputs, state)[0]
+        observed = self.engine.observe(float32(self.plant.reading), inputs, state)
         kinematic = law.task.kinematics.forward(float32(self.plant.position))
         error, angle = (miss[:, 0] for miss in law.task.miss(kinematic, inputs))
         change = step - last.state.motion.step
@@ -172,6 +188,10 @@ class BatchEnv:
     def close(self) -> None:
         self.plant.close()
         self.sampler.close()
+
+    def _engine_of(self, law: ControlLaw) -> Engine:
+        inputs = inputs_at(law.task, self.sampler.example, np.zeros(1))
+        return Engine(law, inputs, self.count, self._choice)
 
     def _open(self, rows: Array, opened: Episodes, rng: np.random.Generator) -> Array:
         map_leaves(lambda whole, new: whole.__setitem__(rows, new), self.episodes, opened)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, float32, map_leaves
-from pg_arm_envs.control.law import ControlLaw, Observed
+from pg_arm_envs.control.law import Observed
+from pg_arm_envs.env.engine import Engine
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
 from pg_arm_envs.ik.state import ROUND
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
@@ -47,18 +48,18 @@ class Openings:
             take a second of it in long steps.
     """
 
-    def __init__(self, law: ControlLaw, sampler: EpisodeSampler, count: int, solved: bool) -> None:
-        self._law, self._sampler, self._count, self._solved = law, sampler, count, solved
+    def __init__(self, engine: Engine, sampler: EpisodeSampler, count: int, solved: bool) -> None:
+        self._engine, self._sampler, self._count, self._solved = engine, sampler, count, solved
         self.blank = self.of(sampler.example)
         self.upcoming = self.blank.rows(slice(0))
 
     def of(self, specs: EpisodeSpecs, replayed: Array | None = None) -> Episodes:
-        law, start = self._law, float32(specs["start"])
+        law, start = self._engine.law, float32(specs["start"])
         zeros = np.zeros(len(start), int)
         inputs = inputs_at(law.task, specs, zeros)
         state = law.initial_state(len(start))
         for _ in range(ROUND if self._solved else 1):
-            state = (observed := law.observe(start, inputs, state)[0]).state
+            state = (observed := self._engine.observe(start, inputs, state)).state
         error = law.task.miss(law.task.kinematics.forward(start), inputs)[0][:, 0]
         replayed = zeros > 0 if replayed is None else replayed
         return Episodes(specs, observed, error, zeros, 0 * start, replayed)

@@ -9,6 +9,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.env.batch import BatchEnv
+from pg_arm_envs.env.engine import chosen_engine
 from pg_arm_envs.env.sampler import joined, rows_of
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
@@ -37,6 +38,8 @@ class ShardedEnv:
         count: int,
         workers: int = 1,
         replay_share: float = 0,
+        strides: Sequence[int] = (),
+        worth_compiling: bool = True,
     ) -> None:
         require(1 <= count <= MAX_ARMS, "The number of arms", count, f"from 1 to {MAX_ARMS}")
         require(workers >= 1, "workers", workers, "1 or more")
@@ -47,7 +50,7 @@ class ShardedEnv:
         require(max(heaviest or ()) <= arm.spare_payload, "disturbances.payload", heaviest, allowed)
         groups = 2 * max(count // (2 * USUAL_GROUP), 1) if count >= 2 * MIN_GROUP else 1
         self.count, self._rows = count, even_slices(count, groups)
-        each = (max(workers // groups, 1), replay_share)
+        each = (max(workers // groups, 1), replay_share, chosen_engine(worth_compiling), strides)
         made = [(arm, task, settings, rows.stop - rows.start, *each) for rows in self._rows]
         self._groups = WorkerPool(BatchEnv, made, workers)
         self.local = self._groups.own[-1]
