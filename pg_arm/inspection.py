@@ -54,7 +54,7 @@ def describe(arm: Arm) -> str:
         f"reach: {arm.reach:.3f} m",
         f"spare payload that the limits allow for: {arm.spare_payload:g} kg",
         f"the guard watches {len(arm.guarded.pairs)} pairs of shapes",
-        f"obstacles: {', '.join(obstacle.name for obstacle in arm.rig.obstacles) or 'none'}",
+        f"obstacles: {', '.join(dict.fromkeys(x.name for x in arm.rig.obstacles)) or 'none'}",
         f"ignored collision pairs, besides neighbours: {ignored or 'none'}",
         "assumptions:" if notes else "assumptions: none", *notes,
     ])  # fmt: skip

@@ -3,7 +3,7 @@
 import math
 import os
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from pg_arm_assets.errors import DescriptionError
 
@@ -52,7 +52,7 @@ class Cell:
     table_height: float | Literal["none", "auto"] = "auto"
     """The table top's height above the root frame [m]; auto is 0 on a table, else none."""
     boxes: tuple[Box, ...] = ()
-    """Fixed obstacles."""
+    """Fixed obstacles along the root frame's axes."""
     goal_region: Box | None = None
     """Where goals are drawn from; by default, wherever the tool can go."""
     jerk_limits: dict[str, float] = field(default_factory=dict)
@@ -67,9 +67,15 @@ class Cell:
     """How its root link is turned there, as in a URDF's origin [rad]."""
     gripper_xacro_args: tuple[str, ...] = ()
     """Its file's xacro arguments, each written name:=value."""
+    scene: str | None = None
+    """A scene file, whose shapes become fixed obstacles."""
+    shapes: tuple[dict[str, Any], ...] = ()
+    """More of them, each a table as in a scene file."""
 
     def __post_init__(self) -> None:
         self._check_gripper()
+        if self.scene is not None:  # Callers often have a Path.
+            object.__setattr__(self, "scene", os.fspath(self.scene))
         if self.mounting not in ("table", "wall", "ceiling"):
             raise DescriptionError(f"mounting is '{self.mounting}'; use table, wall or ceiling.")
         height = self.table_height

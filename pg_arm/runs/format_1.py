@@ -96,5 +96,7 @@ def cell_edits(cell: Cell, arm_file: Path) -> list[str]:
         "table_height": top == np.clip(float(height), -rig["extent"], rig["extent"]),
         "boxes": boxes == [box for name, box in stored.items() if name.startswith("box")],
         "goal_region": (cell.goal_region is None) == (arm["goal_poses"] is None),
+        "scene": cell.scene is None,
+        "shapes": not cell.shapes,
     }
     return [f"cell.{name}" for name, holds in kept.items() if not holds]

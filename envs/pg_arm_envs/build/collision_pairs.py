@@ -1,6 +1,5 @@
 """Choosing the shapes and pairs that the collision guard watches."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -85,9 +84,8 @@ def guard_shapes(checker: CollisionChecker, positions: Array) -> GuardShapes:
 def _hull_trees(workcell: Workcell) -> dict[int, HullTree]:
     segments = workcell.description.segments
     trees = {n: HullTree.of(n, x.hulls, HULL_MARGIN) for n, x in enumerate(segments) if x.hulls}
-    for part, box in enumerate(workcell.obstacles, len(segments)):
-        corners = np.array(list(itertools.product(*zip(box.lower, box.upper, strict=True))))
-        trees[part] = HullTree(0, corners, 0.0)
+    for part, obstacle in enumerate(workcell.obstacles, len(segments)):
+        trees[part] = HullTree(0, *obstacle.hull())
     return trees
 
 
@@ -96,7 +94,7 @@ def _refined(pairs: list[Candidate], frames: Array, free: Array) -> list[Candida
     while True:
         if len(pairs) > MAX_PAIRS:
             raise DescriptionError(
-                f"Over {MAX_PAIRS} pairs of collision shapes can meet. Use fewer shapes or boxes."
+                f"Over {MAX_PAIRS} pairs of collision shapes can meet. Use fewer shapes."
             )
         false = {p: p.inside & free for p in pairs if p.first.halves or p.second.halves}
         allowed = FALSE_OVERLAP if len(pairs) < ENOUGH_PAIRS else CROWDED_FALSE_OVERLAP

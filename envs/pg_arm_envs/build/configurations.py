@@ -77,7 +77,7 @@ class ConfigurationSampler:
     def _nothing_free(self, problem: str, position: Array) -> DescriptionError:
         names = self.clearance.world.workcell.part_names
         pairs = [f"{names[a]} with {names[b]}" for (a, b), *_ in self.clearance.contacts(position)]
-        advice = "Check the cell's table, boxes, limits and home."
+        advice = "Check the cell's table, obstacles, limits and home."
         if any(pair.endswith(" with table") for pair in pairs):
             advice += (
                 " A table is assumed at z = 0 of the root link, unless cell.table_height gives"

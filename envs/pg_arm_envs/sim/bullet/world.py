@@ -11,11 +11,13 @@ import numpy as np
 from pg_arm_assets.description import VisualMesh
 from pg_arm_assets.urdf.writer import write_urdf
 from pg_arm_deploy.base.arrays import Array
-from pg_arm_envs.model.workcell import GRAVITY, Obstacle, Workcell
+from pg_arm_envs.model.obstacles import Obstacle
+from pg_arm_envs.model.workcell import GRAVITY, Workcell
 from pg_arm_envs.sim.bullet.client import pb, silenced
+from pg_arm_envs.sim.bullet.shapes import collision_shape
 
 Pair = tuple[int, int]
-SPACING = 2.5  # extents, so that no arm reaches another's cell
+SPARE_ROOM = 0.5  # extents
 
 
 class BulletWorld:
@@ -55,10 +57,8 @@ class BulletWorld:
         pb.setGravity(*(-GRAVITY * workcell.up), physicsClientId=self.client)
         pb.setPhysicsEngineParameter(deterministicOverlappingPairs=1, physicsClientId=self.client)
 
-        side = math.ceil(math.sqrt(copies))
-        self.places = places = [
-            SPACING * workcell.extent * np.array([*divmod(i, side), 0]) for i in range(copies)
-        ]
+        side, spacing = math.ceil(math.sqrt(copies)), _spacing(workcell)
+        self.places = places = [spacing * np.array([*divmod(i, side), 0]) for i in range(copies)]
         with tempfile.TemporaryDirectory() as folder, silenced():
             urdf = str(write_urdf(workcell.description, Path(folder), looks or ()))
             self.arms = [self._load_arm(urdf, place, drawn=bool(looks)) for place in places]
@@ -68,7 +68,7 @@ class BulletWorld:
         self.links = [numbers[b"joint%d" % index] for index in range(len(moving))]
         self.joints = [n for n, joint in zip(self.links, moving, strict=True) if not joint.mimic]
         self.obstacles = [
-            [self._add_box(box, place) for box in workcell.obstacles] for place in places
+            [self._add_obstacle(each, place) for each in workcell.obstacles] for place in places
         ]
         for copy in range(copies):
             for pair in ignored_pairs:
@@ -104,16 +104,22 @@ class BulletWorld:
             pb.loadURDF(urdf, place, useFixedBase=True, flags=flags, physicsClientId=self.client)
         )
 
-    def _add_box(self, box: Obstacle, place: Array) -> int:
-        half = (box.upper - box.lower) / 2
-        shape = pb.createCollisionShape(pb.GEOM_BOX, halfExtents=half, physicsClientId=self.client)
+    def _add_obstacle(self, obstacle: Obstacle, place: Array) -> int:
         body = pb.createMultiBody(
-            baseCollisionShapeIndex=shape,
-            basePosition=place + box.lower + half,
+            baseCollisionShapeIndex=collision_shape(obstacle.row, self.client),
+            basePosition=place + obstacle.pose.position,
+            baseOrientation=obstacle.quaternion,
             useMaximalCoordinates=True,
             physicsClientId=self.client,
         )
         return int(body)
+
+
+def _spacing(workcell: Workcell) -> float:
+    """Between copies [m], so that no arm reaches another, or another's cell."""
+    hulls = (obstacle.hull() for obstacle in workcell.obstacles)
+    widths = [float(np.abs(vertices[:, :2]).max()) + padding for vertices, padding in hulls]
+    return max([workcell.extent, *widths]) + (1 + SPARE_ROOM) * workcell.extent
 
 
 def _disconnect(client: int) -> None:
