@@ -2,30 +2,24 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.checks import require
+from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.scene.covering import covering
+from pg_arm_deploy.scene.mesh_file import read_triangles
 from pg_arm_deploy.scene.pose import Pose
-from pg_arm_deploy.scene.quantities import lengths
+from pg_arm_deploy.scene.primitive import Primitive
+from pg_arm_deploy.scene.quantities import finite, lengths
 from pg_arm_deploy.shape_rows import Kind
 
 ORIGIN = (0.0, 0.0, 0.0)
-
-
-class Primitive(NamedTuple):
-    """A box, a cylinder or a sphere, with its full `size` along its own x, y and z [m]."""
-
-    kind: Kind
-    size: tuple[float, ...]
-    pose: Pose = Pose()
-
-    def row(self, frame: Pose) -> list[float]:
-        """As the exported file takes it, where `frame` is the frame that its pose is given in."""
-        position, quaternion = frame.compose(self.pose)
-        return [self.kind, *position, *quaternion, *self.size]
+MIN_MESH = 0.003  # m; a smaller mesh was in metres already, and has been scaled as if it were not
+MAX_MESH = 10.0  # m from its origin; a larger one is in millimetres
 
 
 @dataclass(frozen=True)
@@ -79,6 +73,36 @@ class Shape:
     ) -> "Shape":
         size = 2 * lengths("radius", radius, 1).repeat(3)
         return cls._single(Kind.SPHERE, size, Pose.of(position, quaternion, rpy))
+
+    @classmethod
+    def mesh(
+        cls,
+        file: str | Path,
+        position: ArrayLike = ORIGIN,
+        quaternion: ArrayLike | None = None,
+        rpy: ArrayLike | None = None,
+        scale: float = 1.0,
+        max_pieces: int = 12,
+    ) -> "Shape":
+        """An STL or OBJ file, covered by up to `max_pieces` primitives that contain it.
+
+        Args:
+            scale: Metres to one of the file's units: 0.001 for millimetres.
+        """
+        pose, (factor,) = Pose.of(position, quaternion, rpy), finite("scale", scale, 1)
+        require(factor > 0, "scale", scale, "above 0")
+        require(isinstance(file, str | Path), "file", file, "a path, in quotes")
+        is_count = isinstance(max_pieces, int) and max_pieces > 0
+        require(is_count, "max_pieces", max_pieces, "a whole number, 1 or more")
+        triangles = factor * read_triangles(Path(file).expanduser())
+        span = np.ptp(triangles.reshape(-1, 3), axis=0).max()
+        if span < MIN_MESH or np.abs(triangles).max() > MAX_MESH:
+            raise PgArmError(
+                f"At a scale of {factor:g}, {file} is {span:.3g} m across, and reaches "
+                f"{np.abs(triangles).max():.3g} m from its origin. "
+                "Set scale to 1 for a file in metres, or to 0.001 for one in millimetres."
+            )
+        return cls(pose, *covering(triangles, max_pieces))
 
     def at(self, pose: Pose) -> "Shape":
         return replace(self, pose=pose)

@@ -15,7 +15,7 @@ from pg_arm_deploy.scene.shape import Shape
 MAX_BYTES = 1_000_000
 MAX_TABLES = 1000  # of one kind; far more than any policy takes
 SECTIONS = ("shapes", "carried", "goal_regions")
-KINDS = ("box", "cylinder", "sphere")
+KINDS = ("box", "cylinder", "sphere", "mesh")
 CARRIED_NAME = "part"
 Made = TypeVar("Made")
 Table = Mapping[str, Any]
