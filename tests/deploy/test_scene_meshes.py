@@ -93,6 +93,13 @@ def test_a_file_finds_its_mesh_beside_it_and_a_carried_one_is_one_row(name):
     assert row == pytest.approx([1, 0.2, 0.15, 0.1, 0, 0, 0, 1, 0.4, 0.3, 0.2], abs=2e-4)
 
 
+def test_an_obj_with_indented_lines_and_tabs_is_read_whole():
+    clean = Shape.mesh(saved(boards(WALLS), "bin.obj"))
+    text = Path("bin.obj").read_text().replace("\nv ", "\n  v ", 3).replace("\nf ", "\n\tf\t", 20)
+    Path("bin.obj").write_text(text)
+    assert Shape.mesh("bin.obj") == clean
+
+
 def test_a_mesh_that_would_be_read_in_part_is_refused():
     mesh = boards(WALLS)
     text, binary = mesh.export(file_type="stl_ascii").encode(), mesh.export(file_type="stl")

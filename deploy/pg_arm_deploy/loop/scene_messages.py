@@ -52,7 +52,7 @@ def why_blocked(cause: Cause, goal: Goal, surroundings: Surroundings) -> str:
     if not (is_collision and surroundings.scene and surroundings.guarded.shapes):
         return cause.in_words()
     scene = surroundings.guarded
-    distances = signed_distances(scene.rows(), np.reshape(goal.goal_position, (1, 3)))
+    distances = signed_distances(scene.rows(), np.array(goal.goal_position, ndmin=2))
     if distances.min() > NEAR_GOAL:
         return cause.in_words()
     name = scene.row_names()[int(distances.argmin())]

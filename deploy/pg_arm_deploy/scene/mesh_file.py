@@ -12,7 +12,12 @@ from pg_arm_deploy.base.errors import PgArmError
 MESH_TYPES = ("stl", "obj")
 MAX_BYTES, MAX_TRIANGLES = 100_000_000, 500_000
 # trimesh skips an OBJ's free-form surfaces, and misreads its relative indices.
-MISREAD_IN_OBJ = re.compile(rb"^[ \t]*(surf\b|f\b[^#\n]*[ \t]-\d)", re.MULTILINE)
+MISREAD_IN_OBJ = re.compile(rb"^(surf\b|f [^#\n]*-\d)", re.MULTILINE)
+# By format: what marks a face, to tell whether trimesh has left any out.
+FACE_MARK = {
+    "stl": re.compile(rb"endfacet", re.IGNORECASE),
+    "obj": re.compile(rb"^f ", re.MULTILINE),
+}
 
 
 def read_triangles(path: Path) -> Array:
@@ -27,8 +32,10 @@ def read_triangles(path: Path) -> Array:
     except ImportError:
         raise PgArmError("A mesh needs trimesh: pip install trimesh.") from None
     data = path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-    if kind == "obj" and MISREAD_IN_OBJ.search(data):
-        raise PgArmError(f"{path} has relative indices or curved surfaces. Save it as an STL.")
+    if kind == "obj":  # trimesh passes over a line that is indented, or that has tabs.
+        data = b"\n".join(b" ".join(line.split()) for line in data.splitlines())
+        if MISREAD_IN_OBJ.search(data):
+            raise PgArmError(f"{path} has relative indices or curved surfaces. Save it as an STL.")
     try:
         mesh = trimesh.load_mesh(io.BytesIO(data), kind, process=False, skip_materials=True)
         triangles = np.array(mesh.triangles, float)
@@ -36,8 +43,8 @@ def read_triangles(path: Path) -> Array:
         raise PgArmError(f"{path} is truncated or damaged ({error}).") from None
     if not len(triangles) or not np.isfinite(triangles).all():
         raise PgArmError(f"{path} is truncated or damaged: it holds no usable triangles.")
-    if kind == "stl" and len(triangles) < data.lower().count(b"endfacet"):
-        raise PgArmError(f"{path} is truncated or damaged: one of its solids cannot be read.")
+    if len(triangles) < len(FACE_MARK[kind].findall(data)):
+        raise PgArmError(f"{path} is truncated or damaged: some of its faces cannot be read.")
     if len(triangles) > MAX_TRIANGLES:
         raise PgArmError(f"{path} has over {MAX_TRIANGLES:,} triangles. Simplify it.")
     return triangles
