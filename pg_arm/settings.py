@@ -102,7 +102,7 @@ class TrainSettings(RobotSettings):
     """A training run."""
 
     task: NameOrClass = "reach"
-    """reach, pose, axis, track, obstacles, or your own as module:Class."""
+    """reach, pose, axis, track, obstacles, scene, or your own as module:Class."""
     env: str | None = None
     """A Gymnasium id to train on, in place of an arm."""
     algo: NameOrClass = "ppo"

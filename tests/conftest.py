@@ -8,10 +8,14 @@ from hypothesis import settings
 
 import pg_arm
 from pg_arm.cli.main import main
+from pg_arm.settings import Tuning
 from pg_arm_envs.build.load import load_arm
 
 settings.register_profile("quick", max_examples=40, deadline=None, derandomize=True, database=None)
 settings.load_profile("quick")
+# Enough to follow the way that the law finds, and to slide past what is beside it.
+QUICK_SCENE = {"envs": 128, "rollout": 4, "batch": 256, "hidden": (64,), "learning_rate": 5e-3}
+QUICK_SCENE |= {"gae_lambda": 0.5, "coarse_share": 1, "model_share": 1, "failure_share": 0}
 os.environ["PG_ARM_ENV_ENGINE"] = "numpy"  # Compiling would take longer than these short runs do.
 
 
@@ -46,7 +50,10 @@ def trained_for(tmp_path_factory):
     @functools.cache
     def policy(task):
         out = str(tmp_path_factory.mktemp(task) / "run")
-        settings = pg_arm.TrainSettings(robot="desk4", task=task, steps=25_000, out=out, workers=1)
+        tuning = Tuning(**QUICK_SCENE) if task == "scene" else Tuning()
+        settings = pg_arm.TrainSettings(
+            robot="desk4", task=task, steps=25_000, out=out, workers=1, tuning=tuning
+        )
         return pg_arm.train(settings, quiet=True).policy
 
     return policy

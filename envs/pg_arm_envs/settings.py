@@ -14,6 +14,7 @@ ActionMode = Literal["guided", "scaled", "step", "absolute"]
 Simulator = Literal["pybullet", "mujoco"]
 SIMULATORS = ("pybullet", "mujoco")
 MAX_OBSTACLES = 32
+MIN_SHAPES, MAX_SHAPES = 32, 256
 CONTROL_RATES = (20, 24, 30, 40, 48, 60, 80, 120)
 
 
@@ -69,6 +70,8 @@ class EnvSettings:
     """Avoid spheres that are given at run time. The task `obstacles` always does."""
     max_obstacles: int = 4
     """How many spheres the file then takes."""
+    max_shapes: int = MIN_SHAPES
+    """How many shapes a file of the task `scene` takes. A tick's time grows with it."""
     disturbances: Disturbances = field(default_factory=Disturbances)
 
     def __post_init__(self) -> None:
@@ -80,6 +83,8 @@ class EnvSettings:
         require_one_of("substeps", self.substeps, [n for n in range(1, 13) if finest % n == 0])
         most = self.max_obstacles
         require(3 <= most <= MAX_OBSTACLES, "max_obstacles", most, f"from 3 to {MAX_OBSTACLES}")
+        most, allowed = self.max_shapes, f"from {MIN_SHAPES} to {MAX_SHAPES}"
+        require(MIN_SHAPES <= most <= MAX_SHAPES, "max_shapes", most, allowed)
         seconds = self.episode_seconds
         require(0.1 <= seconds <= 600, "episode_seconds", seconds, "from 0.1 to 600")
 

@@ -50,6 +50,8 @@ def export_arm(
         "disturbances": vars(settings.sim.disturbances.for_payload(arm.spare_payload)),
     }  # fmt: skip
     spheres = settings.sim.spheres(law.task.among_obstacles)
-    with contextlib.closing(EpisodeSampler(arm, law.task, spheres)) as sampler:
+    with contextlib.closing(
+        EpisodeSampler(arm, law.task, spheres, shapes=settings.sim.max_shapes)
+    ) as sampler:
         check, model = partial(check_arm_file, actor, law, sampler), {ARM_KEY: arm.to_json()}
         export_module(graph, example, OUTPUTS, metadata, path, check, model, OPTIONS)

@@ -20,6 +20,7 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.plugins import load_named
 from pg_arm_envs.tasks.protocol import choose_task
 
+MAX_BUDGETS = 200  # standard budgets of `reach`, so that even a thorough `scene` ends in an hour
 LONG_RUN = 3  # standard budgets, from which a method's LONG_ARM_DEFAULTS apply, if it has them
 MIN_FINE_TUNING_RATE = 0.01  # of the method's learning rate, which may not be 0
 
@@ -118,9 +119,12 @@ def choose_method(settings: TrainSettings) -> Method:
     for unused in changes.keys() - vars(defaults).keys():
         usable = ", ".join(field for field in vars(Tuning()) if field in vars(defaults))
         raise PgArmError(f"{name} does not use tuning.{unused}. It uses: {usable}.")
-    share = BUDGET_SHARES[settings.budget] * choose_task(settings.task).budget_factor
+    task = choose_task(settings.task)
+    share = min(BUDGET_SHARES[settings.budget] * task.budget_factor, MAX_BUDGETS)
     steps = round(defaults.steps * share) if settings.steps is None else settings.steps
-    if not settings.env and steps >= LONG_RUN * defaults.steps:
+    if task.among_shapes and hasattr(definition, "SCENE_DEFAULTS"):
+        defaults = definition.SCENE_DEFAULTS
+    elif not settings.env and steps >= LONG_RUN * defaults.steps:
         defaults = getattr(definition, "LONG_ARM_DEFAULTS", defaults)
     if settings.init and steps < defaults.steps:
         defaults = _fine_tuning(defaults, max(steps / defaults.steps, MIN_FINE_TUNING_RATE))

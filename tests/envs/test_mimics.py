@@ -10,6 +10,7 @@ import pg_arm
 from pg_arm_deploy import PolicyFile
 from pg_arm_envs.build.load import load_arm
 from pg_arm_envs.collision.clearance import ClearanceModel
+from pg_arm_envs.collision.scenery import Scenery
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import NO_DISTURBANCES
@@ -73,7 +74,7 @@ def test_the_guard_measures_a_crank_where_it_is(linked):
     model, positions = ClearanceModel.of(linked), positions_of(linked, 40)
     search, none = np.zeros((40, model.search_size), np.float32), np.zeros((40, 0, 4))
     for _ in range(12):
-        near, search = model.measure(model.kinematics.forward(positions), none, search)
+        near, search = model.measure(model.kinematics.forward(positions), Scenery(none, {}), search)
     shapes, names = linked.guarded.shapes, linked.rig.part_names
     parts = [(shapes[p.first].frame, shapes[p.second].frame) for p in linked.guarded.pairs]
     # Both of these are on branches of their own.
@@ -87,7 +88,7 @@ def test_the_guard_measures_a_crank_where_it_is(linked):
 
     step = 1e-3 * np.random.default_rng(1).uniform(-1, 1, positions.shape)
     moved = model.kinematics.forward(np.float32(positions + step))
-    change = model.measure(moved, near.obstacles, search)[0].distance - near.distance
+    change = model.measure(moved, near.scenery, search)[0].distance - near.distance
     assert np.all(np.abs(change) <= np.abs(step) @ model.levers + 1e-6)
     predicted = (near.jacobian @ step[:, :, None])[:, :, 0]
     assert np.median(np.abs(change - predicted), axis=0).max() < 0.05 * np.abs(change).mean()

@@ -1,33 +1,38 @@
 """Lower bounds on the distance between each pair of shapes that can meet, and their Jacobians."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from pg_arm_assets.description import Description, transform_points
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace, packed
 from pg_arm_envs.collision.gjk import SEARCH_ROWS, Placement, Separation, rotate
+from pg_arm_envs.collision.scenery import Scenery
+from pg_arm_envs.collision.shape_pairs import ShapePairs, ShapePlanes
 from pg_arm_envs.kinematics.forward import Kinematics, KinematicState
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.model.shapes import Shape, ShapePair
 
 OBSTACLE_MARGIN = 0.003  # m
+ShapeDetail = Literal["exact", "rounded"] | None
+NONE: Any = {}  # in place of what only a scene has
 
 
 class Clearances(NamedTuple):
-    """`SeparatingPlane`, batch first, with the obstacles (batch, count, 4) that it was found for.
+    """`SeparatingPlane`, batch first, with the scenery that it was found for.
 
     Attributes:
         distance: Beyond the margin, (batch, pairs) [m].
-            The obstacles' pairs come last, an obstacle at a time.
+            Last come the pairs with spheres, a sphere at a time, or those with shapes.
         jacobian: How each joint widens each gap, (batch, pairs, joints) [m/rad].
     """
 
     distance: Tensor
     jacobian: Tensor
     plane: Tensor
-    obstacles: Tensor
+    scenery: Scenery
+    shape_planes: ShapePlanes
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,7 @@ class ClearanceModel:
         turns: How far a unit of each joint turns one shape against the other, (joints, pairs).
         obstacle_of_pair: Marks the sphere that a pair is with, (pairs, spheres).
         with_itself: Marks the pairs of two links. Only a link's shape has padding.
+        shapes: The pairs that follow those of `separation`, for the task `scene`.
     """
 
     kinematics: Kinematics
@@ -53,9 +59,10 @@ class ClearanceModel:
     turns: Tensor
     obstacle_of_pair: Tensor
     with_itself: Tensor
+    shapes: ShapePairs | None
 
     @classmethod
-    def of(cls, arm: Arm, obstacles: int = 0) -> "ClearanceModel":
+    def of(cls, arm: Arm, obstacles: int = 0, detail: ShapeDetail = None) -> "ClearanceModel":
         centre, outlines = Shape(0, np.zeros((1, 3)), 0), arm.guarded.outlines
         shapes = [*arm.guarded.shapes, centre]
         with_obstacle = [
@@ -64,6 +71,8 @@ class ClearanceModel:
         ]
         pairs = arm.guarded.pairs + obstacles * with_obstacle
         description, ends = arm.description, [(shapes[p.first], shapes[p.second]) for p in pairs]
+        with_shapes, more = ShapePairs.of(arm, detail == "rounded") if detail else (None, [])
+        ends += more
         signs = np.array([_signs(description, first, second) for first, second in ends])
         levers = np.array([lever_arms(description, first, second) for first, second in ends])
         turns = np.abs(signs) * [not joint.prismatic for joint in description.moving_joints]
@@ -78,19 +87,28 @@ class ClearanceModel:
             float32(ratios @ turns.T),
             float32(np.vstack([np.zeros((len(arm.guarded.pairs), obstacles)), owners])),
             float32([first.padding > 0 for first, _ in ends]),
+            with_shapes,
         )
 
     @property
+    def hull_pairs(self) -> int:
+        return len(self.separation.margin)
+
+    @property
     def search_size(self) -> int:
-        return SEARCH_ROWS * len(self.moves)
+        return SEARCH_ROWS * self.hull_pairs
 
     def measure(
-        self, state: KinematicState, obstacles: Tensor, search: Tensor
+        self, state: KinematicState, scenery: Scenery, search: Tensor, coming: Tensor | None = None
     ) -> tuple[Clearances, Tensor]:
-        """One GJK iteration on every pair, from the last `search` (batch, search_size) or zeros."""
+        """One GJK iteration on every pair, from the last `search` (batch, search_size) or zeros.
+
+        Args:
+            coming: How the joints are about to move, (batch, joints), if they are.
+        """
         xp, cross = namespace(state.frames), self.kinematics.vectors.cross
-        placement, radius = self.place(state.frames, obstacles)
-        search = xp.reshape(batch_last(search), (SEARCH_ROWS, len(self.moves), -1))
+        placement, radius = self.place(state.frames, scenery.spheres)
+        search = xp.reshape(batch_last(search), (SEARCH_ROWS, self.hull_pairs, -1))
         found = self.separation.gjk_step(placement, search)
         normal = batch_first(rotate(placement.first_rotation, found.plane))
         nearest = found.nearest
@@ -98,17 +116,20 @@ class ClearanceModel:
             # Several vertices tie as the nearest to a sphere, but the push is through its centre.
             nearest = nearest * (1 - xp.sum(self.obstacle_of_pair, axis=1, keepdims=True))
         point = batch_first(rotate(placement.first_rotation, nearest) + placement.first_origin)
+        gap = batch_first(found.gap if radius is None else found.gap - radius)
+        twist, coupling, planes = self.kinematics.twists(state), self.kinematics.coupling, NONE
+        if self.shapes:
+            coming = coming @ coupling.matrix if coupling and coming is not None else coming
+            moving = None if coming is None else twist * coming[:, None]
+            more, planes = self.shapes.measure(state, scenery.shapes, moving)
+            both = zip((gap, point, normal), more, strict=True)
+            gap, point, normal = (xp.concat(each, axis=-1) for each in both)
         wrench = xp.concat([normal, cross(point - state.tool_position, normal)], axis=1)
-        coupling = self.kinematics.coupling
-        moving = self.kinematics.by_moving_joint(state.frames) if coupling else state
-        twist = xp.concat([moving.jacobian, moving.angular_jacobian], axis=1)
         slope = (xp.matrix_transpose(wrench) @ twist) * self.signs
         if coupling:
             slope = slope @ xp.matrix_transpose(coupling.matrix)
-        gap = found.gap if radius is None else found.gap - radius
-        gap, plane = batch_first(gap), batch_first(found.plane)
         search = batch_first(xp.reshape(found.search, (self.search_size, -1)))
-        return Clearances(gap, slope, plane, obstacles), search
+        return Clearances(gap, slope, batch_first(found.plane), scenery, planes), search
 
     def place(self, frames: Tensor, obstacles: Tensor) -> tuple[Placement, Tensor | None]:
         """Also the radius to add for each pair, (pairs, batch), if there are obstacles."""

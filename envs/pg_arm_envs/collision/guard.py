@@ -11,6 +11,8 @@ from typing import NamedTuple
 from pg_arm_deploy.base.arrays import Tensor, as_float, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_envs.collision.clearance import ClearanceModel, Clearances
+from pg_arm_envs.collision.scenery import Scenery
+from pg_arm_envs.collision.solids import FAR
 from pg_arm_envs.collision.sweep import Sweep
 from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.kinematics.vectors import length
@@ -65,6 +67,20 @@ class Surroundings(NamedTuple):
     state: GuardState
 
 
+def damped(
+    wanted: Tensor, slopes: Tensor, allowed: Tensor, passes: int = 2, flattest: float = 1e-4
+) -> Tensor:
+    """A step near `wanted` (batch, joints), by which gaps with these `slopes` (batch, gaps, joints)
+    close no more than is `allowed` (batch, gaps, 1). Each pass mends most where most is amiss."""
+    xp, step = namespace(wanted), wanted[:, :, None]
+    steepness = xp.sum(slopes * slopes, axis=2, keepdims=True) + flattest
+    for _ in range(passes):
+        excess = xp.clip(-allowed - slopes @ step, 0.0, None)
+        share = excess / (xp.sum(excess, axis=1, keepdims=True) + 1e-9)
+        step = step + xp.matrix_transpose(slopes) @ (excess * share / steepness)
+    return step[:, :, 0]
+
+
 @dataclass(frozen=True)
 class Guard:
     model: ClearanceModel
@@ -74,9 +90,8 @@ class Guard:
     control_hz: float
 
     @classmethod
-    def of(cls, arm: Arm, limiter: Limiter, control_hz: float, obstacles: int = 0) -> "Guard":
+    def of(cls, arm: Arm, limiter: Limiter, control_hz: float, model: ClearanceModel) -> "Guard":
         units = float32(joint_units(arm.description, arm.reach))
-        model = ClearanceModel.of(arm, obstacles)
         return cls(model, Sweep.of(arm, model), limiter, units, control_hz)
 
     @property
@@ -88,9 +103,9 @@ class Guard:
         return min(DAMPER_RATE / self.control_hz, MAX_DAMPER_GAIN)
 
     def measure(
-        self, kinematic: KinematicState, obstacles: Tensor, state: GuardState
+        self, kinematic: KinematicState, scenery: Scenery, step: Tensor, state: GuardState
     ) -> tuple[Clearances, GuardState]:
-        near, planes = self.model.measure(kinematic, obstacles, state.planes)
+        near, planes = self.model.measure(kinematic, scenery, state.planes, step / self.gain)
         inside = namespace(planes).min(near.distance, axis=1, keepdims=True) < 0
         return near, state._replace(planes=planes, waited=(state.waited + 1) * as_float(inside))
 
@@ -128,15 +143,8 @@ class Guard:
 
     def projected(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted` (batch, joints), bent to slide along whatever it would approach too fast."""
-        xp, near, wanted = namespace(wanted), around.near, wanted * self._step_scale(around.state)
-        step, allowed = wanted[:, :, None], self._closing_allowed(wanted, around)
-        steepness = xp.sum(near.jacobian * near.jacobian, axis=2, keepdims=True) + 1e-4
-        pushes = xp.matrix_transpose(near.jacobian / steepness)
-        for _ in range(2):
-            excess = xp.clip(-allowed - near.jacobian @ step, 0.0, None)
-            share = excess / (xp.sum(excess, axis=1, keepdims=True) + 1e-9)
-            step = step + pushes @ (excess * share)
-        return step[:, :, 0]
+        wanted = wanted * self._step_scale(around.state)
+        return damped(wanted, around.near.jacobian, self._closing_allowed(wanted, around))
 
     def slowed(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted`, shortened as a whole until it approaches nothing too fast."""
@@ -164,14 +172,13 @@ class Guard:
         early = xp.minimum(xp.abs(unhindered - travel), distance) @ model.levers
         turning = (xp.abs(offset) @ model.levers) * (distance @ model.turns)
         beyond = xp.clip(MAX_OVERSHOOT / (length(travel / self.units) + 1e-9), None, OVERSHOOT)
-        least = self.sweep.least_distance(setpoint + offset, travel * (1 + beyond), near)
-        least = least - margins.command - margins.unseen
-        least = least - xp.clip(early + turning - ALLOWANCE, 0.0, None)
-        floor = xp.clip(near.distance - margins.command - margins.unseen, None, 0.0)
         searching = (state.waited > 0) & (state.waited <= SEARCH_TICKS)
-        floor = xp.where(searching, xp.clip(floor, -STANDOFF, None), floor)
+        least = xp.where(searching, -STANDOFF, 0 * state.waited - FAR)
+        way = (setpoint + offset, travel * (1 + beyond))
+        spare = self.sweep.spare_room(*way, near, margins.command + margins.unseen, least)
+        spare = spare - xp.clip(early + turning - ALLOWANCE, 0.0, None)
         # Counted, not reduced by min, so that a NaN is a veto.
-        cleared = xp.sum(as_float(least >= floor), axis=1, keepdims=True)
+        cleared = xp.sum(as_float(spare >= 0), axis=1, keepdims=True)
         return cleared > len(model.moves) - 0.5
 
     def after(self, state: GuardState, cleared: Tensor) -> GuardState:

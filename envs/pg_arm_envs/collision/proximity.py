@@ -34,7 +34,7 @@ def proximity_parts(
         "nearness": 2 * xp.max(nearness, axis=1),
         "way_out": 2 * xp.tanh(xp.sum(ways_out, axis=1)),
     }
-    if not (count := int(near.obstacles.shape[1])):
+    if not (count := int(near.scenery.spheres.shape[1])):
         return parts
 
     def by_obstacle(values: Tensor, width: int) -> Tensor:
@@ -42,7 +42,7 @@ def proximity_parts(
 
     distance = xp.min(by_obstacle(near.distance, 1), axis=2) * (1 / reach)
     fade = xp.exp(-2 * xp.clip(distance, 0.0, 15.0))
-    centre, radius = near.obstacles[:, :, :3], near.obstacles[:, :, 3:]
+    centre, radius = near.scenery.spheres[:, :, :3], near.scenery.spheres[:, :, 3:]
     where = [centre - tool_position[:, None, :, 0], centre, 5 * radius]
     rows = [
         2 * xp.max(by_obstacle(nearness, 1), axis=2),

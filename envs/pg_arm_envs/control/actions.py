@@ -13,6 +13,7 @@ SCALED_RATE, MAX_SCALED_SHARE = 10.0, 0.7
 # In guided mode, an action of two thirds along the way asks for all of it, and a small one across
 # it for nothing. So a network need not be exact to make an exact move.
 ALONG_GAIN, DETOUR_DEAD_ZONE = 1.5, 0.8
+FREED = 0.9  # of that dead zone is lifted where shapes are in the way
 DETOUR_RANGE = 0.4  # rad from the target, within which detours fade
 BRAKING_SHARE = 0.92  # of the acceleration limit; the rest makes up for a target that shifts
 
@@ -32,7 +33,13 @@ class ActionMap:
         return namespace(scaled).minimum(scaled, self.limiter.max_step)
 
     def wanted_step(
-        self, action: Tensor, way: Tensor, full_step: Tensor, feedforward: Tensor, motion: Motion
+        self,
+        action: Tensor,
+        way: Tensor,
+        full_step: Tensor,
+        feedforward: Tensor,
+        freedom: Tensor,
+        motion: Motion,
     ) -> Tensor:
         """All are (batch, joints). `way` leads to the solution of the inverse kinematics."""
         limiter, action = self.limiter, namespace(action).clip(action, -1.0, 1.0)
@@ -43,19 +50,20 @@ class ActionMap:
             return action * limiter.max_step
         if self.mode == "scaled":
             return action * full_step + feedforward
-        return self.towards(self._subgoal(action, way)) + feedforward
+        return self.towards(self._subgoal(action, way, freedom)) + feedforward
 
     def towards(self, displacement: Tensor) -> Tensor:
         """The step of the quickest straight move in joint space that ends at rest there."""
         return self.limiter.approach(displacement, BRAKING_SHARE)
 
-    def _subgoal(self, action: Tensor, way: Tensor) -> Tensor:
+    def _subgoal(self, action: Tensor, way: Tensor, freedom: Tensor) -> Tensor:
         """g w + |w| d, where g is the action's share along the way w, and d the rest of it."""
         xp = namespace(action)
         distance = xp.max(xp.abs(way), axis=1, keepdims=True)
         heading = way / (distance + TINY)
         along = xp.sum(action * heading, axis=1, keepdims=True) / (length(heading) ** 2 + TINY)
         detour = action - along * heading
-        detour = detour * to_unit_range(1 - DETOUR_DEAD_ZONE / (length(detour) + TINY))
+        dead_zone = DETOUR_DEAD_ZONE * (1 - FREED * freedom)
+        detour = detour * to_unit_range(1 - dead_zone / (length(detour) + TINY))
         size = 2 * distance * to_unit_range(distance * (1 / DETOUR_RANGE))
         return (way * xp.clip(ALONG_GAIN * along, -1.0, 1.0) + detour * size) * self.units

@@ -17,6 +17,7 @@ NEW_REQUEST = 0.002  # of any input, in its own unit; a camera's noise is less
 ROUNDING = 1e-6
 JUMP = 0.06  # reaches in a tick; the solution follows a goal that moves less
 SEARCH_SECONDS = 0.85  # with no free solution, after which the goal is called blocked
+SCENE_SEARCH_SECONDS = 2.0  # as few solutions are free in a shelf
 MAX_STALLS = 5  # each on the way to another solution, if there is one
 AT_JOINTS = 0.005  # rad from joint angles that were given
 FOLLOWING = 0.1  # rad from the solution, within which the arm is with a goal that moves
@@ -51,6 +52,24 @@ class Verdict(NamedTuple):
     unsolved: Tensor
 
 
+class SceneNews(NamedTuple):
+    """What guidance is told of a scene, each (batch, 1).
+
+    Attributes:
+        changed: Whether it differs from the last tick's; `rearranged`, so much that a goal which
+            was given up is worth another try.
+        evading: Whether the arm is keeping out of a shape's path, and so owes no progress.
+        detour: By how much the way through the goal's door is longer [joint units].
+        solution: What stands in for the search in training, (batch, joints); or None.
+    """
+
+    changed: Tensor
+    rearranged: Tensor
+    evading: Tensor
+    detour: Tensor
+    solution: Tensor | None
+
+
 @dataclass(frozen=True)
 class Guidance:
     ik: MultiStartIk
@@ -60,14 +79,21 @@ class Guidance:
     @classmethod
     def of(cls, arm: Arm, task: Task, model: ClearanceModel) -> "Guidance":
         ik, hz = MultiStartIk.of(arm, task, model), task.control_hz
-        return cls(ik, StallDetector.of(arm, hz), max(SEARCH_SECONDS * hz, 1.5 * ROUND))
+        seconds = SCENE_SEARCH_SECONDS if task.among_shapes else SEARCH_SECONDS
+        return cls(ik, StallDetector.of(arm, hz), max(seconds * hz, 1.5 * ROUND))
 
     def widths(self, features: int, request: int) -> GuidanceState:
         solution = self.ik.widths(features)
         return GuidanceState(features, 1, request, request, 1, 1, StallState(2, 1), solution)
 
     def updated(
-        self, state: GuidanceState, request: Request, position: Tensor, error: Tensor, first: Tensor
+        self,
+        state: GuidanceState,
+        request: Request,
+        position: Tensor,
+        error: Tensor,
+        first: Tensor,
+        news: SceneNews | None,
     ) -> tuple[GuidanceState, Tensor]:
         """The next state, and whether the request is new, (batch, 1).
 
@@ -86,8 +112,12 @@ class Guidance:
         apart = pinned | (state.ik.pinned > 0) | ((state.ik.resting > 0) & (moved > 0))
         restart = first | (moved > JUMP) | (is_new & apart)
         drift = xp.where(restart, 0.0, xp.maximum(moved, state.drift / 2))
-        problem = IkProblem(position, request.goal, request.obstacles, drift, pinned)
-        solution = ik.restarted(state.ik, restart, problem, error)
+        problem = IkProblem(position, request.goal, request.scenery, drift, pinned)
+        told = news.solution if news else None
+        if told is None:
+            solution = ik.restarted(state.ik, restart, problem, error)
+        else:
+            solution = ik.told(state.ik, told)
         given = xp.where(
             request.to_joints, between(request.joints, ik.solver.lower, ik.solver.upper), position
         )
@@ -100,12 +130,16 @@ class Guidance:
         following = is_new & ((way < FOLLOWING) | (moved <= 0))
         searching = ((solution.usable < 0.5) | (solution.iteration < ROUND)) & ~request.straight
         excused = restart | there | following | searching
-        distances = xp.concat([way, error], axis=1) + 1e-9
+        woken, left = _change(request.inputs, state.last_request) > ROUNDING, way
+        if news:
+            woken, excused, left = woken | news.changed, excused | news.evading, way + news.detour
+            kept = kept * as_float(~(news.rearranged | news.evading))
+        distances = xp.concat([left, error], axis=1) + 1e-9
         stalled, stall = self.detector.updated(state.stall, distances, excused, request)
         stalls = (state.stalls + as_float(stalled)) * kept
 
-        woken = stalled | (_change(request.inputs, state.last_request) > ROUNDING)
-        solution = ik.searched(ik.abandoned(solution, stalled), problem, woken)
+        if told is None:
+            solution = ik.searched(ik.abandoned(solution, stalled), problem, woken | stalled)
         # Turning to another solution is neither progress nor a setback.
         further = length((solution.target - position) / ik.solver.units) - way
         stall = stall._replace(

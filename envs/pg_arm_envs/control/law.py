@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, float32, namespace, on_rows
+from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.inputs import input_shapes
 from pg_arm_deploy.limiter import Limiter, Motion
 from pg_arm_deploy.signals import Signals
-from pg_arm_envs.collision.clearance import Clearances
+from pg_arm_envs.collision.clearance import NONE, ClearanceModel, Clearances, ShapeDetail
 from pg_arm_envs.collision.guard import Guard, Margins, Surroundings
 from pg_arm_envs.collision.proximity import proximity_parts
 from pg_arm_envs.control.actions import ActionMap
 from pg_arm_envs.control.guidance import Guidance
+from pg_arm_envs.control.navigation import Navigator
 from pg_arm_envs.control.observation import assembled, motion_parts, way_parts
 from pg_arm_envs.control.observer import BiasObserver
 from pg_arm_envs.control.request import Inputs, Request
@@ -37,12 +39,16 @@ class Observed(NamedTuple):
 
     Attributes:
         way: From the arm to the solution of its inverse kinematics, (batch, joints) [joint units].
+        heading: Likewise to where it is heading, which in a scene may be the goal's door.
+        freedom: For the network to make small detours, from 0 to 1, (batch, 1).
         full_step: What a scaled action of 1 asks for, (batch, joints) [rad or m].
         error: The task's, once the arm has caught up, (batch, 1) [reaches].
     """
 
     observation: Tensor
     way: Tensor
+    heading: Tensor
+    freedom: Tensor
     full_step: Tensor
     feedforward: Tensor
     error: Tensor
@@ -56,6 +62,11 @@ class Computed(NamedTuple):
 
     rows: Tensor
     step: Tensor
+
+
+class Evaded(NamedTuple):
+    step: Tensor
+    evading: Tensor
 
 
 class Extras(NamedTuple):
@@ -83,6 +94,7 @@ class ControlLaw:
     line: StraightLine
     guard: Guard
     limiter: Limiter
+    navigator: Navigator | None
     units: Tensor
     guarded: bool
     hides_motion: bool
@@ -91,14 +103,32 @@ class ControlLaw:
     input_shapes: dict[str, tuple[int, ...]]
 
     @classmethod
-    def of(cls, arm: Arm, task: TaskChoice, settings: EnvSettings, stride: int = 1) -> "ControlLaw":
-        """The law for ticks that are `stride` times as long as the settings say."""
+    def of(
+        cls,
+        arm: Arm,
+        task: TaskChoice,
+        settings: EnvSettings,
+        stride: int = 1,
+        shapes: int | None = None,
+    ) -> "ControlLaw":
+        """The law for ticks that are `stride` times as long as the settings say. In a scene, one
+        for long ticks sees a rounded arm and is told a `solution`, as it is only for learning on.
+
+        Args:
+            shapes: How many rows a scene has, if not the settings' `max_shapes`.
+        """
         hz, units = settings.control_hz / stride, float32(joint_units(arm.description, arm.reach))
         chosen = choose_task(task).of(arm, hz)
         spheres = settings.spheres(chosen.among_obstacles)
         limiter = Limiter.of(arm.limits, hz, arm.stated_jerk)
-        guard = Guard.of(arm, limiter, hz, spheres)
-        names = [*chosen.inputs, *["obstacles"] * bool(spheres)]
+        names, rows = [*chosen.inputs, *["obstacles"] * bool(spheres)], spheres
+        detail: ShapeDetail = None
+        if chosen.among_shapes:
+            require(not spheres, "obstacles", True, "left out: the task scene takes spheres anyway")
+            names, rows = [*names, "shapes", "carried"], shapes or settings.max_shapes
+            detail = "exact" if stride == 1 else "rounded"
+        guard = Guard.of(arm, limiter, hz, ClearanceModel.of(arm, spheres, detail))
+        told = {"solution": units.shape} if detail == "rounded" else {}
         return cls(
             chosen,
             BiasObserver.of(arm, hz, settings.disturbances),
@@ -107,12 +137,13 @@ class ControlLaw:
             StraightLine(chosen, limiter, guard if settings.guard else None, units),
             guard,
             limiter,
+            Navigator.of(arm, rows, hz) if detail else None,
             units,
             guarded=settings.guard,
             hides_motion=settings.observe == "partial",
             needs_way=settings.action_mode == "guided" or "goal_orientation" in names,
             links=len(arm.guarded.outlines),
-            input_shapes=input_shapes(names, len(units), spheres),
+            input_shapes=input_shapes(names, len(units), rows) | told,
         )
 
     def state_widths(self) -> LawState:
@@ -131,6 +162,7 @@ class ControlLaw:
             self.guidance.widths(features, features + spheres + joints + 2),
             LineState(rows, 1),
             self.guard.widths,
+            self.navigator.widths if self.navigator else NONE,
         )
 
     def observation_parts(self) -> dict[str, slice]:
@@ -147,6 +179,9 @@ class ControlLaw:
         self, actor: Callable[[Tensor], Tensor], reading: Tensor, inputs: Inputs, state: LawState
     ) -> LawState:
         """What the exported file does. The joint target is `motion.command` of the result."""
+        if self.navigator:
+            motion = self.navigator.tracker.updated(state.scene.motion, inputs["shapes"])
+            state = state._replace(scene=state.scene._replace(motion=motion))
         observed, (_, request, computed) = self.observe(reading, inputs, state)
         verdict = self.guidance.verdict(observed.state.guidance, request.straight)
         state = self.act(actor(observed.observation), observed, computed, verdict.blocked)
@@ -163,20 +198,27 @@ class ControlLaw:
         kinematic, normalised = task.kinematics.forward(position), self.normalised(motion.setpoint)
         now = ArmState(position, kinematic, normalised, motion.step, reading - position)
         aim = task.aim(now, {name: inputs[name] for name in task.inputs}, state.task)
-        request = Request.of(task, aim.goal, inputs, reading)
+        navigator, scene, shapes, news = self.navigator, state.scene, NONE, None
+        if navigator:
+            shapes = navigator.reader.read(inputs["shapes"], inputs["carried"])
+            news = navigator.news(scene, inputs.get("solution"))
+        request = Request.of(task, aim.goal, inputs, reading, shapes)
 
-        near, guard = self.guard.measure(kinematic, request.obstacles, state.guard)
+        near, guard = self.guard.measure(kinematic, request.scenery, motion.step, state.guard)
         lag = LIKELY_LAG * (observer.lag_bound + self.limiter.window * xp.abs(motion.step))
         surprise = reading - motion.command - observer.offset
         margins = self.guard.margins(near, observer.offset, surprise, lag)
 
         guidance, is_new = self.guidance.updated(
-            state.guidance, request, position, aim.error, first
+            state.guidance, request, position, aim.error, first, news
         )
         way = to_target = (guidance.ik.target - position) * (guidance.ik.usable / self.units)
         if self.actions.mode != "guided":
             near_enough = (aim.error < NEARLY_THERE) & (length(aim.local_step) > aim.error / 2)
             way = xp.where(near_enough, aim.local_step, way)
+        heading, freedom, in_scene = way, 0 * aim.error, {}
+        if navigator:
+            scene, heading, freedom, in_scene = navigator.bearings(scene, position, way, shapes)
         distance = xp.maximum(length(way), aim.distance) if self.needs_way else aim.distance
         full_step = self.actions.full_step(distance)
 
@@ -196,10 +238,11 @@ class ControlLaw:
             **motion_parts(now, self.limiter, aim.feedforward, full_step, guard, self.hides_motion),
             **proximity_parts(near, kinematic.tool_position, self.units, task.reach, self.links),
             **aim.parts,
-            **way_parts(way, guidance, aim.error, self.guidance.detector),
+            **way_parts(heading, guidance, aim.error, self.guidance.detector),
+            **in_scene,
         }
-        state = LawState(*state[:3], observer, aim.memory, guidance, line, guard)
-        seen = (way, full_step, aim.feedforward, aim.error, near, margins, state)
+        state = LawState(*state[:3], observer, aim.memory, guidance, line, guard, scene)
+        seen = (way, heading, freedom, full_step, aim.feedforward, aim.error, near, margins, state)
         return Observed(assembled(parts), *seen), Extras(parts, request, computed)
 
     def act(
@@ -212,7 +255,7 @@ class ControlLaw:
         """Turn `action` (batch, joints) into a command. Rows that `holding` marks come to rest."""
         xp, limiter, guard, state = namespace(action), self.limiter, self.guard, observed.state
         motion, around = state.motion, Surroundings(observed.near, observed.margins, state.guard)
-        scales = (observed.way, observed.full_step, observed.feedforward)
+        scales = (observed.heading, observed.full_step, observed.feedforward, observed.freedom)
         wanted = self.actions.wanted_step(action, *scales, motion)
         if self.guarded:
             wanted = guard.projected(wanted, around)
@@ -220,6 +263,10 @@ class ControlLaw:
             wanted = xp.where(computed.rows, computed.step, wanted)
         if holding is not None:
             wanted = xp.where(holding, 0.0, wanted)
+        if self.navigator and holding is not None:  # Shapes move only at run time.
+            given, calm = (wanted, state, around), Evaded(wanted, 0 * state.scene.evading)
+            wanted, evading = on_rows(state.scene.motion.moving > 0, self._evaded, calm, *given)
+            state = state._replace(scene=state.scene._replace(evading=evading))
 
         # Scaled as a whole, so that the path does not bend while the speed changes.
         change = wanted - motion.step
@@ -241,6 +288,15 @@ class ControlLaw:
         """−1 at each joint's lower limit, and 1 at its upper one."""
         lower, upper = self.limiter.lower, self.limiter.upper
         return (joint_position - (lower + upper) / 2) * (2 / (upper - lower))
+
+    def _evaded(self, wanted: Tensor, state: LawState, around: Surroundings) -> Evaded:
+        assert self.navigator
+        position = state.motion.setpoint + state.observer.offset
+        velocity = self.navigator.tracker.velocity(state.scene.motion)
+        shapes = around.near.scenery.shapes
+        step, evading = self.navigator.evasion.stepped_aside(wanted, position, shapes, velocity)
+        step = self.guard.projected(step, around) if self.guarded else step
+        return Evaded(namespace(step).where(evading > 0, step, wanted), evading)
 
     def _started(self, reading: Tensor, state: LawState) -> LawState:
         """At the first tick, the commands begin where the arm is."""

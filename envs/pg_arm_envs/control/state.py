@@ -9,6 +9,7 @@ from pg_arm_deploy.limiter import Motion
 from pg_arm_deploy.signals import Signals
 from pg_arm_envs.collision.guard import GuardState
 from pg_arm_envs.control.guidance import GuidanceState
+from pg_arm_envs.control.navigation import SceneState
 from pg_arm_envs.control.observer import ObserverState
 from pg_arm_envs.control.straight import LineState
 
@@ -19,6 +20,7 @@ class LawState(NamedTuple):
     Attributes:
         tool_pose: As read: the tool frame's axes and its origin, side by side, row after row.
         task: Whatever the task keeps.
+        scene: An empty dict, unless the task is `scene`.
     """
 
     signals: Signals
@@ -29,6 +31,7 @@ class LawState(NamedTuple):
     guidance: GuidanceState
     line: LineState
     guard: GuardState
+    scene: SceneState
 
 
 def zeros(widths: LawState, batch: int) -> LawState:

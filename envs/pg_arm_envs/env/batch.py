@@ -10,9 +10,9 @@ from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.control.rest_latch import finest_tolerance
 from pg_arm_envs.env.engine import Engine, EngineChoice
-from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings
+from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings, law_inputs
 from pg_arm_envs.env.rewards import FINE_SHARE, Rewards, Tick
-from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
+from pg_arm_envs.env.sampler import EpisodeSampler, rows_of
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.blas import one_blas_thread
@@ -20,7 +20,7 @@ from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.sim.scene import scene_of
-from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice, choose_task
 
 REST_SPEED = 0.02  # of a joint's speed limit
 PREPARE_EVERY = 16  # steps; at fixed times, so that workers prepare episodes together
@@ -51,13 +51,12 @@ class BatchEnv:
     ) -> None:
         self.arm, self.settings, self.count, self._task = arm, settings, count, task
         self._rewards, self._replays = Rewards(settings), replay_share > 0
-        law = ControlLaw.of(arm, task, settings)
-        spheres = settings.spheres(law.task.among_obstacles)
-        self.sampler = EpisodeSampler(arm, law.task, spheres, 1.0, replay_share, reusing=True)
+        chosen = choose_task(task).of(arm, settings.control_hz)
+        spheres = settings.spheres(chosen.among_obstacles)
+        self.sampler = EpisodeSampler(arm, chosen, spheres, 1.0, replay_share, reusing=True)
         self._choice = engine
-        self._engines = {1: self._engine_of(law)}
-        for stride in set(strides) - {1}:
-            self._engines[stride] = self._engine_of(ControlLaw.of(arm, task, settings, stride))
+        self._engines = {stride: self._engine_of(stride) for stride in {1, *strides}}
+        law = self._engines[1].law
         physics = Physics(settings.control_hz, settings.substeps)
         self.plant = Plant(arm, count, physics, settings.disturbances, workers)
         self._tolerance = max(law.task.tolerance, finest_tolerance(arm, settings.disturbances))
@@ -72,7 +71,7 @@ class BatchEnv:
     def goal(self) -> Goal:
         """The file's inputs at this tick, with any obstacles."""
         specs, ticks = self.episodes.specs, self.episodes.ticks
-        return inputs_at(self.law.task, specs, ticks / self.settings.control_hz)
+        return law_inputs(self.law, specs, ticks / self.settings.control_hz)
 
     @property
     def command(self) -> Array:
@@ -89,8 +88,7 @@ class BatchEnv:
         Reset every episode afterwards.
         """
         if stride not in self._engines:
-            law = ControlLaw.of(self.arm, self._task, self.settings, stride)
-            self._engines[stride] = self._engine_of(law)
+            self._engines[stride] = self._engine_of(stride)
             self._engines[stride].wait()
         self.stride, self.engine = stride, self._engines[stride]
         self.law = self.engine.law
@@ -189,8 +187,9 @@ class BatchEnv:
         self.plant.close()
         self.sampler.close()
 
-    def _engine_of(self, law: ControlLaw) -> Engine:
-        inputs = inputs_at(law.task, self.sampler.example, np.zeros(1))
+    def _engine_of(self, stride: int) -> Engine:
+        law = ControlLaw.of(self.arm, self._task, self.settings, stride, self.sampler.shapes)
+        inputs = law_inputs(law, self.sampler.example, np.zeros(1))
         return Engine(law, inputs, self.count, self._choice)
 
     def _open(self, rows: Array, opened: Episodes, rng: np.random.Generator) -> Array:

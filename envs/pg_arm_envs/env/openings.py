@@ -14,10 +14,16 @@ from pg_arm_envs.control.law import Observed
 from pg_arm_envs.env.engine import Engine
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
 from pg_arm_envs.ik.state import ROUND
-from pg_arm_envs.tasks.protocol import EpisodeSpecs
+from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal
 
 MIN_PREPARED = 32
 SOLVED_USES = 4  # of an opening, each with other actions, as solving it costs more than playing it
+
+
+def law_inputs(law: ControlLaw, specs: EpisodeSpecs, seconds: Array) -> Goal:
+    """`inputs_at`, and the solution for a law that is told it."""
+    told = {"solution": specs["solution"]} if "solution" in law.input_shapes else {}
+    return inputs_at(law.task, specs, seconds) | told
 
 
 class Episodes(NamedTuple):
@@ -56,7 +62,7 @@ class Openings:
     def of(self, specs: EpisodeSpecs, replayed: Array | None = None) -> Episodes:
         law, start = self._engine.law, float32(specs["start"])
         zeros = np.zeros(len(start), int)
-        inputs = inputs_at(law.task, specs, zeros)
+        inputs = law_inputs(law, specs, zeros)
         state = law.initial_state(len(start))
         for _ in range(ROUND if self._solved else 1):
             state = (observed := self._engine.observe(start, inputs, state)).state

@@ -86,7 +86,8 @@ def _cost(law: ControlLaw, observed: Observed) -> Array:
     """Falls steadily far from the goal, and near it by as much for each halving."""
     error, task = observed.error[:, 0], law.task
     if law.needs_way:
-        error = WAY_SHARE * (np.linalg.norm(observed.way, axis=1) + error)
+        detour = observed.state.scene.detour[:, 0] if law.navigator else 0
+        error = WAY_SHARE * (np.linalg.norm(observed.way, axis=1) + detour + error)
     return np.asarray(0.5 * np.log(error + FINE_SHARE * task.tolerance / task.reach) + 5 * error)
 
 

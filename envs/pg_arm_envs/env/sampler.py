@@ -1,7 +1,8 @@
 """Starts and goals: fresh ones over the joints' whole range, or those of past failures."""
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,14 +10,27 @@ from numpy.typing import ArrayLike
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.build.configurations import ConfigurationSampler
+from pg_arm_envs.env.drawn_scenes import DrawnScenes
 from pg_arm_envs.env.scene import SphereSampler
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.checker import CollisionChecker
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, Task
 
 REMEMBERED_FAILURES = 512
+ORIENTED = 0.8  # of the goals in a scene; the others are points
 MAX_REDRAWS = 100
 POOL, POOL_USES = 512, 8  # free poses kept for reuse, and how often each serves on average
+
+
+class SceneSource(Protocol):
+    """Draws `start`, `solution`, `shapes` (count, rows, 11) and `carried`."""
+
+    @property
+    def rows(self) -> int: ...
+
+    def draw(
+        self, rng: np.random.Generator, count: int, starts: Array | None = None
+    ) -> EpisodeSpecs: ...
 
 
 class EpisodeSampler:
@@ -27,6 +41,8 @@ class EpisodeSampler:
         span: Draw poses from this middle share of each joint's range.
         replay_share: The share of episodes that repeat a failed one.
         reusing: Draw most poses from recent ones, as finding a free one is slow.
+        scenes: Makes the source of the task `scene`'s episodes.
+        shapes: How many rows their scenes are filled up to; by default, those of the source.
     """
 
     def __init__(
@@ -37,6 +53,8 @@ class EpisodeSampler:
         span: float = 1.0,
         replay_share: float = 0.0,
         reusing: bool = False,
+        scenes: Callable[[Arm, ConfigurationSampler], SceneSource] = DrawnScenes,
+        shapes: int = 0,
     ) -> None:
         self.arm, self.task, self.max_obstacles = arm, task, max_obstacles
         self._spheres = SphereSampler(arm, max_obstacles) if max_obstacles else None
@@ -49,6 +67,8 @@ class EpisodeSampler:
         self.poses = ConfigurationSampler(
             clearance, task.kinematics, lower + margin, upper - margin
         )
+        self._scenes = scenes(arm, self.poses) if task.among_shapes else None
+        self.shapes = max(shapes, self._scenes.rows) if self._scenes else 0
         self._pool = np.zeros((0, len(lower)))
         self.example = self.fresh(np.random.default_rng(0), 1)
         self._failures = rows_of(self.example, slice(0))
@@ -75,6 +95,9 @@ class EpisodeSampler:
     ) -> EpisodeSpecs:
         """A goal, and any spheres, for each of `starts`."""
         fixed = fixed or {}
+        if self._scenes:
+            specs = self._in_scenes(rng, len(starts), fixed | {"start": starts})
+            return {name: column for name, column in specs.items() if name != "start"}
         specs = self.task.draw(self, rng, starts) | fixed
         if self._spheres and "obstacles" not in fixed:
             specs["obstacles"] = self._spheres.draw(rng, starts, specs)
@@ -126,8 +149,22 @@ class EpisodeSampler:
         self.poses.clearance.close()
 
     def _fresh(self, rng: np.random.Generator, count: int, fixed: EpisodeSpecs) -> EpisodeSpecs:
+        if self._scenes:
+            return self._in_scenes(rng, count, fixed)
         starts = fixed["start"] if "start" in fixed else self._free_poses(rng, count)
         return {"start": starts} | self.goals_from(rng, starts, fixed)
+
+    def _in_scenes(self, rng: np.random.Generator, count: int, fixed: EpisodeSpecs) -> EpisodeSpecs:
+        assert self._scenes
+        specs = self._scenes.draw(rng, count, fixed.get("start"))
+        goal = self.task.goal_of(self.task.kinematics.forward(float32(specs["solution"])))
+        goal["goal_orientation"] *= rng.random((count, 1)) < ORIENTED
+        specs = goal | specs | fixed
+        unused = self.shapes - specs["shapes"].shape[1]
+        specs["shapes"] = np.pad(specs["shapes"], ((0, 0), (0, unused), (0, 0)))
+        return {
+            name: column if name == "start" else float32(column) for name, column in specs.items()
+        }
 
     def _free_poses(self, rng: np.random.Generator, count: int) -> Array:
         needed = math.ceil(count / POOL_USES) if len(self._pool) == POOL else count
@@ -139,8 +176,8 @@ class EpisodeSampler:
 
 
 def inputs_at(task: Task, specs: EpisodeSpecs, seconds: Array) -> Goal:
-    """The file's inputs at `seconds` (batch,) into the episodes: the goal, and any obstacles."""
-    scene = {"obstacles": specs["obstacles"]} if "obstacles" in specs else {}
+    """The file's inputs at `seconds` (batch,) into the episodes: the goal, and any scene."""
+    scene = {name: specs[name] for name in ("obstacles", "shapes", "carried") if name in specs}
     return task.goal_at(specs, seconds) | scene
 
 

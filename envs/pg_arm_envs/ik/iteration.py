@@ -7,6 +7,7 @@ import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, as_float, between, float32, namespace, to_unit_range
 from pg_arm_envs.collision.clearance import ClearanceModel
+from pg_arm_envs.collision.scenery import Scenery
 from pg_arm_envs.kinematics.dls import joint_limit_weights, pseudoinverse
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm, joint_units
@@ -57,7 +58,7 @@ class IkIteration:
         self,
         configuration: Tensor,
         goal: Goal,
-        obstacles: Tensor,
+        scenery: Scenery,
         planes: Tensor,
         pull: Tensor,
         max_push: Tensor,
@@ -73,7 +74,7 @@ class IkIteration:
         xp, kinematics = namespace(configuration), self.task.kinematics
         kinematic = kinematics.forward(configuration)
         jacobian, error = self.task.residual(kinematic, goal)
-        near, planes = self.model.measure(kinematic, obstacles, planes)
+        near, planes = self.model.measure(kinematic, scenery, planes)
         miss = length(error)
 
         normalised = (2 * configuration - self.lower - self.upper) / (self.upper - self.lower)

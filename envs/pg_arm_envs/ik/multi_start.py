@@ -13,6 +13,7 @@ from pg_arm_deploy.base.arrays import (
     Tensor,
     as_float,
     float32,
+    map_leaves,
     namespace,
     on_rows,
     split,
@@ -88,6 +89,13 @@ class MultiStartIk:
         """Begin anew in the rows that `restart` marks, for a goal that is `move` reaches off."""
         kept = {name: getattr(state, name) for name in ("target", "preferred", "recalled", *COUNTS)}
         return state._replace(**on_rows(restart, self._begun, kept, state.visited, problem, move))
+
+    def told(self, state: IkState, solution: Tensor) -> IkState:
+        """As if `solution` had been found, which saves training the search."""
+        found, usable, resting, iteration = (0 * state.found + n for n in (1, 1, 1, ROUND))
+        return state._replace(
+            target=solution, found=found, usable=usable, resting=resting, iteration=iteration
+        )
 
     def abandoned(self, state: IkState, stalled: Tensor) -> IkState:
         """Look for a solution unlike the target, in the rows that `stalled` marks."""
@@ -183,8 +191,7 @@ class MultiStartIk:
         planes = state.planes * as_float(state.iteration > 0)
         found = self.solver.step(
             xp.reshape(candidates, (-1, joints)),
-            {name: repeated(values, CANDIDATES) for name, values in problem.goal.items()},
-            repeated(problem.obstacles, CANDIDATES),
+            *(map_leaves(lambda leaf: repeated(leaf, CANDIDATES), x) for x in problem[1:3]),
             xp.reshape(planes, (-1, self.solver.model.search_size)),
             xp.reshape(pull, (-1, joints)),
             xp.reshape(push, (-1, 1)),

@@ -10,12 +10,13 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
+from pg_arm_envs.collision.scenery import Scenery, ShapeReader
+from pg_arm_envs.collision.solids import FAR, RowReader
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.checker import movable_pairs
 
 ALONG = (-0.75, -0.25, 0.25, 0.75)  # of a hull's extent from its middle, on its long axis
-FAR = 1e3  # m, the radius taken off a pair that does not count
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,17 @@ class PathCheck:
     Attributes:
         centres: From the frames, with a last row for what is fixed, to each sphere's centre.
         offsets: Likewise to the offset of each pair, whose radii add up to `touching`.
-        box_radii: Each sphere's radius for each of the cell's boxes, (spheres, boxes).
+        standing: FAR for the spheres of the first link, which the cell's table does not hinder.
     """
 
     kinematics: Kinematics
+    cell: RowReader
     centres: Tensor
     fixed_centres: Tensor
     radii: Tensor
+    standing: Tensor
     offsets: Tensor
     touching: Tensor
-    box_middles: Tensor
-    box_halves: Tensor
-    box_radii: Tensor
 
     @classmethod
     def of(cls, arm: Arm) -> "PathCheck":
@@ -66,36 +66,39 @@ class PathCheck:
         first, second = np.transpose(pairs or [(0, 0)])
         touching = radii[first] + radii[second] - FAR * (first == second)
         identity = np.eye(len(parts))
-        boxes = np.array(
-            [(box.lower, box.upper) for box in arm.rig.obstacles] or [(np.zeros(3), np.zeros(3))]
-        )
-        counted = (parts[:, None] > 1) & (boxes[:, 0] < boxes[:, 1]).all(axis=1)
         constants = (
             picks[1:].reshape(-1, len(parts)),
             picks[0, :3],
-            np.where(parts > 0, radii, -FAR)[:, None],
+            np.where(parts > 0, radii, -FAR),
+            FAR * (parts == 1),
             identity[:, first] - identity[:, second],
             touching,
-            boxes.mean(axis=1).T[:, None],
-            (boxes[:, 1] - boxes[:, 0]).T[:, None] / 2,
-            np.where(counted, radii[:, None], -FAR),
         )
-        return cls(Kinematics.of(arm.description), *map(float32, constants))
+        cell = ShapeReader.of(arm).rows
+        return cls(Kinematics.of(arm.description), cell, *map(float32, constants))
 
-    def depth(self, positions: Tensor, obstacles: Tensor) -> Tensor:
-        """The deepest overlap, (batch,) [m], at `positions` among `obstacles` (batch, count, 4)."""
-        xp = namespace(positions)
-        centres = self.kinematics.frames(positions) @ self.centres + self.fixed_centres
+    def depth(self, positions: Tensor, scenery: Scenery) -> Tensor:
+        """The deepest overlap, (batch, count) [m], at `positions` (batch, count, joints)."""
+        xp, (count, joints) = namespace(positions), map(int, positions.shape[1:])
+        frames = self.kinematics.frames(xp.reshape(positions, (-1, joints)))
+        centres = frames @ self.centres + self.fixed_centres
         with_itself = self.touching - xp.linalg.vector_norm(centres @ self.offsets, axis=1)
-        outside = xp.max(xp.abs(centres[..., None] - self.box_middles) - self.box_halves, axis=1)
-        depth = xp.maximum(
-            xp.max(with_itself, axis=1), xp.max(self.box_radii - outside, axis=(1, 2))
+        depth = xp.reshape(xp.max(with_itself, axis=1), (-1, count))
+
+        centres = xp.permute_dims(
+            xp.reshape(centres, (-1, count, 3, len(self.radii))), (0, 2, 1, 3)
         )
-        if int(obstacles.shape[1]):
-            spheres = xp.matrix_transpose(obstacles)[:, :, None]
-            apart = xp.linalg.vector_norm(centres[..., None] - spheres[:, :3], axis=1)
-            depth = xp.maximum(depth, xp.max(self.radii + spheres[:, 3] - apart, axis=(1, 2)))
-        return depth
+        if int(scenery.spheres.shape[1]):
+            spheres = xp.matrix_transpose(scenery.spheres)[..., None, None]
+            apart = xp.linalg.vector_norm(centres[:, :, None] - spheres[:, :3], axis=1)
+            depth = xp.maximum(depth, xp.max(self.radii + spheres[:, 3] - apart, axis=(1, 3)))
+        if not (scenery.shapes or len(self.cell.cell)):
+            return depth
+        solids = scenery.shapes.around if scenery.shapes else self.cell.solids(self.cell.cell[None])
+        distance = solids.distance(xp.reshape(centres, (-1, 3, count * len(self.radii))))
+        distance = xp.reshape(distance, (-1, int(solids.ball.shape[1]), count, len(self.radii)))
+        fixed = solids.fixed[..., None] if scenery.shapes else 1.0
+        return xp.maximum(depth, xp.max(self.radii - distance - fixed * self.standing, axis=(1, 3)))
 
 
 def _inscribed(hull: Array) -> list[tuple[Array, float]]:

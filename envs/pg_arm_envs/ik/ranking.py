@@ -13,7 +13,6 @@ from pg_arm_envs.ik.state import (
     WARM_UP,
     IkProblem,
     IkState,
-    repeated,
 )
 from pg_arm_envs.model.arm import Arm, joint_units
 
@@ -65,10 +64,9 @@ class Ranking:
         xp, start = namespace(phase), problem.position[:, None, None]
         fractions = 0.3 + 0.618 / PATH_SAMPLES * phase + self.path_offsets
         fractions = (fractions - xp.floor(fractions))[:, None, :, None]
-        points = xp.reshape(
-            start + fractions * (candidates[:, :, None] - start), (-1, len(self.units))
-        )
-        depth = self.paths.depth(points, repeated(problem.obstacles, CANDIDATES * PATH_SAMPLES))
+        points = start + fractions * (candidates[:, :, None] - start)
+        points = xp.reshape(points, (-1, CANDIDATES * PATH_SAMPLES, len(self.units)))
+        depth = self.paths.depth(points, problem.scenery)
         depth = xp.max(xp.reshape(depth, (-1, CANDIDATES, PATH_SAMPLES)), axis=2)
         # In its first iterations, a candidate is still far from where it will end.
         kept = state.blockage * as_float(

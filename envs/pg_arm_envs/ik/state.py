@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from pg_arm_deploy.base.arrays import Tensor, namespace
+from pg_arm_envs.collision.scenery import Scenery
 from pg_arm_envs.tasks.protocol import Goal
 
 CANDIDATES = 8
@@ -58,7 +59,7 @@ class IkProblem(NamedTuple):
 
     position: Tensor
     goal: Goal
-    obstacles: Tensor
+    scenery: Scenery
     drift: Tensor
     pinned: Tensor
 

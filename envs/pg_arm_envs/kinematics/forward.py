@@ -122,6 +122,16 @@ class Kinematics:
             frames, tool, tool_rotation, spin, self.vectors.cross(spin, lever) + slide
         )
 
+    def twists(self, state: KinematicState) -> Tensor:
+        """Both Jacobians of `by_moving_joint`, the linear one first, (batch, 6, moving joints)."""
+        moving = self.by_moving_joint(state.frames) if self.coupling else state
+        return namespace(state.frames).concat([moving.jacobian, moving.angular_jacobian], axis=1)
+
+    @property
+    def tool_picks(self) -> Tensor:
+        """From the frames to the tool's axes and origin, side by side."""
+        return namespace(self.picks).concat([self.picks[:, 1:4], self.picks[:, :1]], axis=1)
+
     def tool_position(self, joint_position: Array) -> Array:
         """The tool point, (batch, 3) [m]."""
         return np.asarray(self.frames(joint_position) @ self.picks[:, 0])

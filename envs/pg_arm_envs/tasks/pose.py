@@ -1,28 +1,17 @@
 """A full pose: the tool's position and its orientation."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
 from scipy.spatial.transform import Rotation
 
-from pg_arm_deploy.base.arrays import Array, Tensor, float32, namespace
+from pg_arm_deploy.base.arrays import Tensor, namespace
 from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.tasks.protocol import Goal
 from pg_arm_envs.tasks.reach import Reach
 
 RADIAN = 0.25  # reaches that an angle of one radian counts as
-
-
-def _rotation_terms() -> Array:
-    """A rotation matrix is linear in the products of its quaternion's entries: (16, 9)."""
-    terms = np.zeros((4, 4, 3, 3))
-    axes = np.eye(3)
-    terms[:3, :3] = 2 * np.einsum("ai,bj->abij", axes, axes) - np.einsum("ab,ij->abij", axes, axes)
-    terms[3, :3] = 2 * np.cross(axes[None], axes[:, None])
-    terms[3, 3] = axes
-    return float32(terms.reshape(16, 9))
 
 
 @dataclass(frozen=True)
@@ -33,15 +22,9 @@ class Pose(Reach):
     ik_seeds: ClassVar[int] = 8192
     first_axis: ClassVar[int] = 0  # of the tool's x, y and z that count
 
-    rotation_terms: Tensor = field(default_factory=_rotation_terms)
-
     def goal_axes(self, goal: Goal) -> Tensor:
-        """Side by side, (batch, 3, axes). A quaternion's sign and length drop out."""
-        quaternion = goal["goal_orientation"]
-        xp = namespace(quaternion)
-        unit = quaternion / length(quaternion)
-        products = xp.reshape(unit[:, :, None] * unit[:, None, :], (-1, 16))
-        return xp.reshape(products @ self.rotation_terms, (-1, 3, 3))[:, :, self.first_axis :]
+        """Side by side, (batch, 3, axes)."""
+        return self.kinematics.vectors.rotation(goal["goal_orientation"])[:, :, self.first_axis :]
 
     def goal_of(self, kinematic: KinematicState) -> Goal:
         quaternion = Rotation.from_matrix(kinematic.tool_rotation).as_quat()

@@ -76,6 +76,7 @@ class Task(Protocol):
         tolerance: The distance [m] that counts as there; an angle counts within a degree.
         moving: Whether the goal moves by itself.
         among_obstacles: Whether the file takes spheres, even if the settings do not ask for it.
+        among_shapes: Whether it takes a scene: shapes, and a carried part.
         budget_factor: How many times as many steps as reaching it takes to learn.
         homing: The share of the way home that a long move takes the spare joints.
         ik_seeds: The size of the table from which inverse kinematics begins.
@@ -85,6 +86,7 @@ class Task(Protocol):
     tolerance: ClassVar[float]
     moving: ClassVar[bool]
     among_obstacles: ClassVar[bool]
+    among_shapes: ClassVar[bool]
     budget_factor: ClassVar[float]
     homing: ClassVar[float]
     ik_seeds: ClassVar[int]

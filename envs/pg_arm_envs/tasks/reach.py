@@ -25,6 +25,7 @@ class Reach:
     tolerance: ClassVar[float] = 1e-3
     moving: ClassVar[bool] = False
     among_obstacles: ClassVar[bool] = False
+    among_shapes: ClassVar[bool] = False
     budget_factor: ClassVar[float] = 1.0
     homing: ClassVar[float] = 0.25  # With four spare joints, more would lengthen every move.
     ik_seeds: ClassVar[int] = 3072

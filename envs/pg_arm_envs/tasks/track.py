@@ -64,10 +64,11 @@ class Track(Reach):
 
         curving = 0.5 * (lag * (lag + 1) - LAG_VARIANCE * hz**2)
         ahead = point + smooth * lag * velocity + curving * acceleration
-        aim = super().aim(now, {"goal_position": ahead}, memory)
+        aim = super().aim(now, goal | {"goal_position": ahead}, memory)
         coming = (smooth * velocity + (lag + 1) * acceleration)[:, :, None] * (1 / self.reach)
         damping = FEEDFORWARD_DAMPING**2 * self.identity
-        step = (pseudoinverse(self.kinematics.vectors, aim.jacobian, damping) @ coming)[:, :, 0]
+        inverse = pseudoinverse(self.kinematics.vectors, aim.jacobian, damping)
+        step = (inverse[:, :, :3] @ coming)[:, :, 0]
         far = aim.error * (1 / FEEDFORWARD_RANGE)
         known = [point, velocity, acceleration, xp.ones_like(begun), trailed, stepped]
         return aim._replace(

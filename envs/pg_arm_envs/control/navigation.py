@@ -1,0 +1,116 @@
+"""What the task `scene` adds to the law: the way into a nook, a sense of the shapes on that way,
+and stepping aside from those that move."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from pg_arm_deploy.base.arrays import Tensor, float32, namespace, to_unit_range
+from pg_arm_envs.collision.outline import Outline, softly_unit, way_out
+from pg_arm_envs.collision.scenery import ShapeReader, Shapes
+from pg_arm_envs.control.doorway import DoorState, Doorway
+from pg_arm_envs.control.evasion import Evasion
+from pg_arm_envs.control.guidance import SceneNews
+from pg_arm_envs.control.shape_motion import MotionState, ShapeTracker
+from pg_arm_envs.kinematics.vectors import length
+from pg_arm_envs.model.arm import Arm
+
+# The arm is sensed where it is, and ahead: at these shares of its way, but at most so many radians.
+SHARES, FURTHEST = (0, 0.3, 0.55, 0.8), (0, 0.3, 0.7, 1.4)
+CLOSE, FURTHER = 0.04, 0.2  # reaches, the two scales on which a gap is shown
+HINDERED = 0.16  # reaches from a shape, within which the network may make even small detours
+
+
+class SceneState(NamedTuple):
+    """Zeros at first. `evading` and `detour` are the last tick's, as in `SceneNews`."""
+
+    door: DoorState
+    motion: MotionState
+    evading: Tensor
+    detour: Tensor
+
+
+class Bearings(NamedTuple):
+    """`freedom` (batch, 1) rises from 0 in the open to 1 where shapes are in the way."""
+
+    state: SceneState
+    heading: Tensor
+    freedom: Tensor
+    parts: dict[str, Tensor]
+
+
+@dataclass(frozen=True)
+class Navigator:
+    reader: ShapeReader
+    doorway: Doorway
+    tracker: ShapeTracker
+    evasion: Evasion
+    shares: Tensor
+    furthest: Tensor
+
+    @classmethod
+    def of(cls, arm: Arm, shapes: int, control_hz: float) -> "Navigator":
+        outline = Outline.of(arm)
+        return cls(
+            ShapeReader.of(arm),
+            Doorway.of(arm, outline),
+            ShapeTracker.of(shapes, control_hz),
+            Evasion(outline, control_hz),
+            *(float32(np.array(each)[:, None]) for each in (SHARES, FURTHEST)),
+        )
+
+    @property
+    def widths(self) -> SceneState:
+        return SceneState(self.doorway.widths, self.tracker.widths, 1, 1)
+
+    def news(self, state: SceneState, solution: Tensor | None) -> SceneNews:
+        flags = (state.motion.changed, state.motion.rearranged, state.evading)
+        return SceneNews(*(flag > 0 for flag in flags), state.detour, solution)
+
+    def bearings(self, last: SceneState, position: Tensor, way: Tensor, shapes: Shapes) -> Bearings:
+        """For an arm at `position`, which is `way` (batch, joints) from its solution."""
+        xp, outline = namespace(way), self.doorway.outline
+        target, changed = position + way * outline.units, last.motion.changed > 0
+        door = self.doorway.updated(last.door, target, position, shapes, changed)
+        route = self.doorway.route(door, way)
+        shares = xp.minimum(self.shares, self.furthest / (length(route.to_mark)[:, None] + 1e-6))
+        ahead = position[:, None] + shares * (route.to_mark * outline.units)[:, None]
+        kinematic = outline.kinematics.forward(xp.reshape(ahead, (-1, len(outline.units))))
+        sensed = outline.sense(kinematic, len(SHARES), shapes)
+        gap, (normal, slope) = xp.min(sensed.gap, axis=2), way_out(sensed)
+        tools = xp.reshape(kinematic.tool_position, (-1, len(SHARES), 3))
+        going = tools[:, 1] - tools[:, 0]
+        parts = {
+            "to_solution": 2 * xp.tanh(way),
+            "to_door": 2 * xp.tanh(way + door.offset),
+            "door_offset": 2 * door.offset,
+            "door_shift": 4 * door.shift,
+            "detour": 2 * route.detour,
+            "tool_heading": 2 * going / (length(going) + 0.01 * outline.reach),
+            "links": _described(
+                sensed.gap[:, 0], sensed.normal[:, 0], softly_unit(sensed.slope[:, 0])
+            ),
+            "ahead": _described(gap[:, 1:], normal[:, 1:], slope[:, 1:]),
+            "links_ahead": _flat(_nearness(xp.min(sensed.gap[:, 1:], axis=1))),
+        }
+        has_shapes = xp.max(shapes.around.ball[:, : self.tracker.count], axis=1) >= 0
+        freedom = to_unit_range(2 - xp.min(gap, axis=1, keepdims=True) * (2 / HINDERED))
+        state = last._replace(door=door, detour=route.detour)
+        return Bearings(state, route.heading, xp.where(has_shapes, freedom, 0.0), parts)
+
+
+def _nearness(gap: Tensor) -> Tensor:
+    """(…, 2), from 0 far off to 1 in contact, and a little more inside."""
+    xp = namespace(gap)
+    return 1 - xp.tanh(xp.stack([gap * (1 / CLOSE), gap * (1 / FURTHER)], axis=-1))
+
+
+def _described(gap: Tensor, normal: Tensor, slope: Tensor) -> Tensor:
+    xp, nearness = namespace(gap), _nearness(gap)
+    pushes = xp.concat([normal, slope], axis=2) * (2 * xp.clip(nearness[:, :, 1:], None, 1.0))
+    return _flat(xp.concat([nearness, pushes], axis=2))
+
+
+def _flat(rows: Tensor) -> Tensor:
+    return namespace(rows).reshape(rows, (-1, int(rows.shape[1]) * int(rows.shape[2])))
