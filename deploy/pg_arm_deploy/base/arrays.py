@@ -1,6 +1,7 @@
 """Array code that runs on NumPy in simulation and is traced through torch for export."""
 
 import dataclasses
+import math
 from collections.abc import Callable, Sequence
 from itertools import accumulate, pairwise
 from operator import attrgetter
@@ -105,8 +106,16 @@ def on_rows(needed: Tensor, compute: Callable[..., Rows], otherwise: Rows, *give
     Each result has the shape of its like in `otherwise`.
     """
     if not isinstance(needed, np.ndarray):
-        where, mark = namespace(needed).where, needed | needed  # Export makes an `If` of this mark.
-        return map_leaves(lambda new, old: where(mark, new, old), compute(*given), otherwise)
+        xp, mark = namespace(needed), needed | needed  # Export makes an `If` of this mark.
+
+        def chosen(new: Tensor, old: Tensor) -> Tensor:
+            if new.ndim <= 2:
+                return xp.where(mark, new, old)
+            shape = [int(size) for size in new.shape[1:]]
+            flat = (xp.reshape(each, (-1, math.prod(shape))) for each in (new, old))
+            return xp.reshape(xp.where(mark, *flat), (-1, *shape))
+
+        return map_leaves(chosen, compute(*given), otherwise)
     rows = np.flatnonzero(needed)
     if len(rows) in (0, len(needed)):
         return compute(*given) if len(rows) else otherwise
