@@ -1,25 +1,31 @@
 """Playing a trial's episodes in stock physics."""
 
 import contextlib
+import dataclasses
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import chain
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.env.closed_loop import ClosedLoop, ControllerLike, task_of
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
 from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.parallel.blas import one_blas_thread
+from pg_arm_envs.parallel.pool import WorkerPool
 from pg_arm_envs.settings import Disturbances, EnvSettings
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Task, TaskChoice
 
 EPISODE_SECONDS, SCENE_SECONDS = 6, 8  # A way round shapes takes longer.
-BATCH = 128
+BATCH, MIN_BATCH = 64, 16  # episodes; below the second, a core of its own is not worth starting
 EVALUATION_STREAM = 1  # keeps these episodes apart from those that the same seed trained on
 
 
@@ -73,7 +79,9 @@ class Evaluator:
 
     @property
     def batches(self) -> int:
-        return math.ceil(self.trial.episodes / BATCH)
+        """An even number, so that two cores finish together; but it never depends on `workers`."""
+        episodes = self.trial.episodes
+        return 2 * math.ceil(episodes / (2 * BATCH)) if episodes >= 2 * MIN_BATCH else 1
 
     @property
     def batch_size(self) -> int:
@@ -94,21 +102,14 @@ class Evaluator:
         self, steering: ControllerLike | None = None, only: int | None = None
     ) -> Iterator[Rollout]:
         """Each batch, or `only` one; by default under the file. The last may hold spares."""
-        trial, controller = self.trial, self.controller
-        disturbances = trial.disturbances()
-        if trial.as_trained:
-            disturbances = Disturbances(**controller.file.metadata["disturbances"])
-        steering, spheres = steering or controller, controller.max_obstacles
-        simulation = (self.batch_size, disturbances, self.workers, trial.simulator)
-        with (
-            contextlib.closing(EpisodeSampler(self.arm, self.task, spheres, trial.span)) as sampler,
-            contextlib.closing(ClosedLoop(steering, self.arm, *simulation)) as closed_loop,
-        ):
-            for batch in range(self.batches) if only is None else [only]:
-                rng = np.random.default_rng([trial.seed, EVALUATION_STREAM, batch])
-                cases = sampler.fresh(rng, self.batch_size)
-                closed_loop.begin(cases["start"], rng)
-                yield self.played(closed_loop, steering, cases)
+        numbers = range(self.batches) if only is None else [only]
+        count = min(self.workers, len(numbers))
+        shared = dataclasses.replace(self, workers=self.workers // count)
+        players = WorkerPool(Player, count * [(shared, steering)], count)
+        with contextlib.closing(players):
+            for first in range(0, len(numbers), count):
+                turns = [(numbers[n : n + 1],) for n in range(first, first + count)]
+                yield from chain.from_iterable(players.call(Player.play, turns))
 
     def played(
         self, closed_loop: ClosedLoop, steering: ControllerLike, cases: EpisodeSpecs
@@ -125,3 +126,43 @@ class Evaluator:
             signals = steering.signals
             rows.append((*tick, error[:, 0], angle[:, 0], signals.vetoed > 0, signals.gap.copy()))
         return Rollout(cases, *map(np.array, zip(*rows, strict=True)))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker opens the file for itself."""
+        controller, *others = vars(self).values()
+        return _reopened, (controller.file.path, controller.file.digest, controller.engine, *others)
+
+
+class Player:
+    """Plays whole batches, controller and physics, so that a core never waits for another."""
+
+    def __init__(self, evaluator: Evaluator, steering: ControllerLike | None) -> None:
+        trial, controller, arm = evaluator.trial, evaluator.controller, evaluator.arm
+        disturbances = trial.disturbances()
+        if trial.as_trained:
+            disturbances = Disturbances(**controller.file.metadata["disturbances"])
+        self._evaluator, self._steering = evaluator, steering or controller
+        self._sampler = EpisodeSampler(arm, evaluator.task, controller.max_obstacles, trial.span)
+        simulation = (evaluator.batch_size, disturbances, evaluator.workers, trial.simulator)
+        self._closed_loop = ClosedLoop(self._steering, arm, *simulation)
+
+    @one_blas_thread
+    def play(self, batches: Sequence[int]) -> list[Rollout]:
+        evaluator, rollouts = self._evaluator, []
+        for batch in batches:
+            rng = np.random.default_rng([evaluator.trial.seed, EVALUATION_STREAM, batch])
+            cases = self._sampler.fresh(rng, evaluator.batch_size)
+            self._closed_loop.begin(cases["start"], rng)
+            rollouts.append(evaluator.played(self._closed_loop, self._steering, cases))
+        return rollouts
+
+    def close(self) -> None:
+        self._closed_loop.close()
+        self._sampler.close()
+
+
+def _reopened(path: Path, digest: str, engine: str, *others: Any) -> Evaluator:
+    controller = Controller(path, engine)
+    if controller.file.digest != digest:
+        raise PgArmError(f"{path} changed while it was being scored.")
+    return Evaluator(controller, *others)
