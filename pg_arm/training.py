@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -27,6 +28,7 @@ from pg_arm_deploy.base.files import write_file
 from pg_arm_envs.build.load import load_arm, load_visuals
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.parallel.worker import meanwhile
 
 MIN_COMPILED_STEPS = 20_000  # A shorter run is over on NumPy before a compiler would be.
 
@@ -53,6 +55,7 @@ def train(
     resume: bool = False,
     make_env: MakeEnv | None = None,
     quiet: bool = False,
+    built_arm: Callable[[], Arm] | None = None,
 ) -> Trained:
     """Train, and export the policy.
 
@@ -61,13 +64,15 @@ def train(
             would have reached unbroken. If it stored nothing, it begins.
         make_env: Makes the environment that `settings.env` names, if that is not registered.
         quiet: Show neither the progress bar nor what was assumed about the arm.
+        built_arm: Gives `load_arm(settings)`, for a caller that has begun on it.
     """
     settings = imported(settings or TrainSettings())
     if make_env and not settings.env:
         raise PgArmError("make_env needs a name for its environment in settings.env.")
     with distributed.joined(), contextlib.ExitStack() as stack:
         leads = distributed.rank() == 0
-        settings, folder, arm = distributed.broadcast(partial(_prepared, settings, resume, quiet))
+        prepare = partial(_prepared, settings, resume, quiet, built_arm)
+        settings, folder, arm = distributed.broadcast(prepare)
         if leads and not settings.out:
             stack.callback(folder.remove_if_unused)
         method = choose_method(settings).per_rank()
@@ -104,7 +109,7 @@ def make_vec_env(
 
 
 def _prepared(
-    settings: TrainSettings, resume: bool, quiet: bool
+    settings: TrainSettings, resume: bool, quiet: bool, built_arm: Callable[[], Arm] | None
 ) -> tuple[TrainSettings, RunFolder, Arm | None]:
     folder = RunFolder.at(settings.out) if settings.out else None
     if settings.init and not (folder and folder.checkpoint.exists()):
@@ -118,7 +123,7 @@ def _prepared(
     elif folder and (folder.arm.exists() or folder.checkpoint.exists()):
         arm = read_arm(folder.arm)
     else:
-        arm = load_arm(settings)
+        arm = built_arm() if built_arm else load_arm(settings)
         if settings.init:
             require_same_joints(arm, settings.init)
         for note in () if quiet else arm.notes:
@@ -152,10 +157,12 @@ def _record(settings: TrainSettings, folder: RunFolder, arm: Arm | None, resume:
 def _finish(settings: TrainSettings, runner: Runner, folder: RunFolder, arm: Arm | None) -> None:
     subject = arm.description.name if arm else settings.env
     try:
-        draw_learning_curve(
-            runner.log.rows, f"{short_name(settings.algo)} on {subject}", folder.curve
-        )
-        export(folder.path, task=settings.task, algo=settings.algo)
+        title = f"{short_name(settings.algo)} on {subject}"
+        drawn = meanwhile(draw_learning_curve, runner.log.rows, title, folder.curve)
+        try:
+            export(folder.path, task=settings.task, algo=settings.algo)
+        finally:
+            drawn()
     except Exception as error:
         raise PgArmError(
             f"Training is complete and saved, but exporting failed: {error}\n"

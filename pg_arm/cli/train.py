@@ -6,7 +6,7 @@ import shlex
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,9 @@ from pg_arm.runs.folder import RunFolder
 from pg_arm.runs.warm_start import source_defaults
 from pg_arm.settings import TrainSettings
 from pg_arm_deploy.cli.flags import narrowed, parse
+from pg_arm_envs.build.load import load_arm
+from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.parallel.worker import meanwhile, reusing_workers
 
 SCORED_EPISODES, SCORED_GYM_EPISODES = 128, 20
 
@@ -41,8 +44,18 @@ def main(program: str, arguments: Sequence[str]) -> int:
     settings = narrowed(flags, TrainSettings)
     all_named_again(stored, settings)
     find_own_modules(settings)
+    if settings.workers == 1 or "WORLD_SIZE" in os.environ:
+        return _train_and_score(settings, flags.resume, None, began)
+    with reusing_workers():  # One builds the arm while this process imports torch.
+        is_new_arm = not (settings.env or settings.init or flags.resume)
+        arm = meanwhile(load_arm, settings.robot_only()) if is_new_arm else None
+        return _train_and_score(settings, flags.resume, arm, began)
 
-    trained = pg_arm.train(settings, resume=flags.resume)
+
+def _train_and_score(
+    settings: TrainSettings, resume: bool, built_arm: Callable[[], Arm] | None, began: float
+) -> int:
+    trained = pg_arm.train(settings, resume=resume, built_arm=built_arm)
     if not trained.wrote:
         return 0
     folder = shlex.quote(str(trained.folder))

@@ -25,7 +25,7 @@ from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
 from pg_arm_envs.build.load import load_arm
-from pg_arm_envs.parallel.pool import Worker
+from pg_arm_envs.parallel.worker import Worker
 from pg_arm_envs.tasks.protocol import choose_task
 
 MAX_SEEDS = 100
@@ -117,7 +117,7 @@ def _run_all(jobs: list[TrainSettings], workers: int, quiet: bool) -> None:
     started: list[Worker] = []
 
     def run(job: TrainSettings) -> None:
-        started.append(worker := Worker(partial, [(run_job, job)]))
+        started.append(worker := Worker.holding(partial, [(run_job, job)]))
         with contextlib.closing(worker):
             worker.ask(operator.call, [()])
             worker.answer()
@@ -129,7 +129,7 @@ def _run_all(jobs: list[TrainSettings], workers: int, quiet: bool) -> None:
         finally:
             threads.shutdown(wait=False, cancel_futures=True)
             for worker in started:
-                worker.close()
+                worker.end()
     if failures := [f"{out}: {run.exception()}" for run, out in runs.items() if run.exception()]:
         raise PgArmError(f"{len(failures)} run(s) failed; the others are kept. {failures[0]}")
 

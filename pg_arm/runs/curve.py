@@ -1,12 +1,13 @@
 """The picture of a run's learning."""
 
 from pathlib import Path
-
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter, PercentFormatter
+from typing import TYPE_CHECKING
 
 from pg_arm.runs.log import Row
 from pg_arm_deploy.base.files import replacing
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PANELS = {
     "success": "Successes among ended episodes",
@@ -17,6 +18,9 @@ PANELS = {
 
 
 def draw_learning_curve(rows: list[Row], title: str, path: Path) -> None:
+    from matplotlib.figure import Figure  # A trainer that leaves this to a worker needs neither.
+    from matplotlib.ticker import EngFormatter, PercentFormatter
+
     names = [name for name in PANELS if any(name in row for row in rows)] or ["return"]
     figure = Figure(figsize=(max(3.4 * len(names), 5), 3.3), layout="constrained")
     figure.suptitle(title, parse_math=False)
@@ -36,6 +40,6 @@ def draw_learning_curve(rows: list[Row], title: str, path: Path) -> None:
     save_figure(figure, path)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: "Figure", path: Path) -> None:
     with replacing(path) as draft:
         figure.savefig(draft, dpi=110)

@@ -61,7 +61,7 @@ def test_each_command_has_help(cli, command):
     "saved", [CONFIG, "\ufeff" + CONFIG.replace("\n", "\r\n")], ids=["plain", "Windows"]
 )
 def test_python_flags_and_toml_give_the_same_settings(cli, monkeypatch, saved):
-    def capture(settings, resume):
+    def capture(settings, **_):
         received.append(settings)
         raise PgArmError
 

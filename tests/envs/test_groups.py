@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import os
 
 import numpy as np
 import psutil
@@ -11,6 +12,7 @@ from pg_arm_deploy import PgArmError
 from pg_arm_envs.env.sampler import POOL, EpisodeSampler
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.parallel.pool import WorkerPool
+from pg_arm_envs.parallel.worker import meanwhile, reusing_workers
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.tasks.reach import Reach
 from toys import Share
@@ -72,3 +74,15 @@ def test_a_pool_stays_in_step_after_an_error_and_names_a_worker_that_died():
         worker.kill()
         with pytest.raises(PgArmError, match="worker ended, with status -9"):
             pool.call(Share.among, [(3,), (2,)])
+
+
+def test_a_reused_worker_serves_one_job_after_another_and_then_ends():
+    with reusing_workers():
+        first = meanwhile(os.getpid)()
+        with contextlib.closing(WorkerPool(Share, [(6,), (8,)], 2)) as pool:
+            assert pool.call(Share.among, [(3,), (2,)]) == [2, 4]
+            assert meanwhile(os.getpid)() != first  # That one is busy.
+        with pytest.raises(ValueError, match="invalid literal"):
+            meanwhile(int, "x")()
+        assert meanwhile(os.getpid)() == first != os.getpid()
+    assert not psutil.pid_exists(first) and meanwhile(os.getpid)() == os.getpid()
