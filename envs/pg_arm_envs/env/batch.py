@@ -128,8 +128,7 @@ class BatchEnv:
         inputs, step = self.goal, state.motion.step
         collided = self.plant.follow(state.motion.command, scene_of(inputs), rng)
         observed = self.engine.observe(float32(self.plant.reading), inputs, state)
-        kinematic = law.task.kinematics.forward(float32(self.plant.position))
-        error, angle = (miss[:, 0] for miss in law.task.miss(kinematic, inputs))
+        kinematic, error, angle = self.engine.measure(float32(self.plant.position), inputs)
         change = step - last.state.motion.step
         self.episodes = Episodes(specs, observed, error, ticks, change, replayed)
 
@@ -154,7 +153,7 @@ class BatchEnv:
         if self._replays:  # Such an episode says little about the success rate.
             info["replayed"] = replayed.copy()
         info |= {f"reward_{name}": term for name, term in terms.items()}
-        reward = np.sum(list(terms.values()), axis=0)
+        reward = np.add.reduce(list(terms.values()))
         return StepResult(observed.observation.copy(), reward, terminated, truncated, info)
 
     def advance(self, action: Array, rng: np.random.Generator) -> tuple[StepResult, Array]:

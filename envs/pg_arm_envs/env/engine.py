@@ -5,7 +5,7 @@ import shutil
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pg_arm_deploy.base.arrays import Array, Tensor, float32
 from pg_arm_deploy.base.checks import require_one_of
@@ -14,6 +14,7 @@ from pg_arm_deploy.c.build import compiler
 from pg_arm_envs.control.law import ControlLaw, Observed
 from pg_arm_envs.control.request import Inputs
 from pg_arm_envs.control.state import LawState
+from pg_arm_envs.kinematics.forward import KinematicState
 
 EngineChoice = Literal["auto", "c", "numpy"]
 VARIABLE = "PG_ARM_ENV_ENGINE"
@@ -30,6 +31,14 @@ def chosen_engine(worth_compiling: bool = True) -> EngineChoice:
     return choice
 
 
+class Measured(NamedTuple):
+    """Where an arm truly is, and its tool's distance [m] and angle [rad] from the goal (batch,)."""
+
+    kinematic: KinematicState
+    error: Tensor
+    angle: Tensor
+
+
 class Engine:
     """The two halves of a tick of `law`. The engines differ only in rounding.
 
@@ -40,10 +49,12 @@ class Engine:
 
     act: Callable[[Array, Observed], LawState]
     observe: Callable[[Array, Inputs, LawState], Observed]
+    measure: Callable[[Array, Inputs], Measured]
 
     def __init__(self, law: ControlLaw, inputs: Inputs, count: int, choice: EngineChoice) -> None:
         self.law, self._choice, self.is_compiled = law, choice, False
         self.act, self.observe = law.act, partial(_observed, law)
+        self.measure = partial(_measured, law)
         self._compiling: dict[str, Any] = {}
         if choice != "numpy":
             self._guarded(partial(self._begin_compiling, inputs, count))
@@ -62,6 +73,7 @@ class Engine:
         self._compiling = {
             "observe": Batched(_observed, law, (start, inputs, state), lanes),
             "act": Batched(ControlLaw.act, law, (start, observed), lanes),
+            "measure": Batched(_measured, law, (start, inputs), lanes),
         }
 
     def _finish_compiling(self) -> None:
@@ -81,3 +93,8 @@ class Engine:
 
 def _observed(law: ControlLaw, reading: Tensor, inputs: Inputs, state: LawState) -> Observed:
     return law.observe(reading, inputs, state)[0]
+
+
+def _measured(law: ControlLaw, position: Tensor, inputs: Inputs) -> Measured:
+    kinematic = law.task.kinematics.forward(position)
+    return Measured(kinematic, *(miss[:, 0] for miss in law.task.miss(kinematic, inputs)))

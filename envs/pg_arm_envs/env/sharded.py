@@ -116,6 +116,8 @@ class ShardedEnv:
 
 
 def _as_one(results: Sequence[StepResult]) -> StepResult:
+    if len(results) == 1:
+        return results[0]
     *columns, infos = zip(*results, strict=True)
     observation, reward, terminated, truncated = map(np.concatenate, columns)
     return StepResult(observation, reward, terminated, truncated, joined(*infos))
