@@ -10,7 +10,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, SIZE, WIDTH
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.sim.broad_phase import BoundingBoxes, near_pairs
-from pg_arm_envs.sim.bullet.client import pb
+from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.sim.bullet.shapes import ROUNDING, collision_shape
 from pg_arm_envs.sim.bullet.world import BulletWorld
 from pg_arm_envs.sim.scene import SceneRows, hand_segments
@@ -46,8 +46,9 @@ class SceneContacts:
             self._boxes = BoundingBoxes.of_rows(self._scene.shapes)
             self._carried = BoundingBoxes.of_rows(scene.carried[:, None])
         if len(self._shapes) > KEPT_SHAPES:
-            while self._shapes:
-                pb.removeCollisionShape(self._shapes.popitem()[1], self._world.client)
+            with silenced():  # PyBullet prints a note for each.
+                while self._shapes:
+                    pb.removeCollisionShape(self._shapes.popitem()[1], self._world.client)
 
     def touching(self, position: Array) -> Array:
         """For each arm, whose controlled joints must be at `position` (arms, joints) by now."""
