@@ -1,5 +1,6 @@
 """An exported arm controller, one tick at a time."""
 
+import copy
 import math
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -70,6 +71,17 @@ class Controller:
     def reset(self) -> None:
         """Begin again. The arm must be at rest at the next tick."""
         self.state = None
+
+    def restarted(self) -> "Controller":
+        """A copy that begins again at rest, but keeps the guard's separating planes.
+
+        Those take some ticks to find. Any plane is safe, and a poor one understates the room.
+        """
+        fresh = copy.copy(self)
+        if (state := self.state) is not None:
+            planes, fresh.state = self._columns["guard.planes"], np.zeros_like(state)
+            fresh.state[:, planes] = state[:, planes]
+        return fresh
 
     def step(
         self,

@@ -49,7 +49,7 @@ class Driver(Protocol):
     - `resolution` is the encoders' step [rad or m], one number or one for each joint.
     - `live_readings` is true if a reading with a new time can never be a frozen one.
     - `real_time` is false for a simulator that each send steps. The loop then never sleeps.
-    - `show_scene(shapes, carried)` is handed what the guard is told of at each tick, for a
+    - `show_scene(shapes, carried)` is handed what the arm must not touch at each tick, for a
       simulator: rows as in `shape_rows`, (count, 11) with the obstacles among them, and (11,).
     """
 

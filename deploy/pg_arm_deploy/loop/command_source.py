@@ -71,8 +71,8 @@ class CommandSource:
         with end.on_error():
             if not end.why and self._is_done(seconds):
                 end("finished", "The run is over.")
-            if not (end.why or pause) and (goal := step.steer(seconds)):
-                self._show_scene(goal)
+            if not (end.why or pause) and step.steer(seconds):
+                self._show_scene()
         if "command" not in step.entry:
             step.brake("stopped" if end.why else "moving")
         with end.on_error():
@@ -86,7 +86,8 @@ class CommandSource:
         with self._end.on_error():
             self._step.read(self._timeout)
 
-    def _show_scene(self, goal: Goal) -> None:
+    def _show_scene(self) -> None:
+        goal = self._goal_queue.steered_in.allowing_contact().around(Goal())
         has_scene = goal.shapes is not None or goal.obstacles is not None
         if has_scene and (show := getattr(self._driver, "show_scene", None)):
             shapes = with_spheres(goal.shapes, () if goal.obstacles is None else goal.obstacles)[0]

@@ -5,8 +5,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-import numpy as np
-
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal
@@ -70,8 +68,8 @@ class GoalQueue:
         with self._changed:
             self._require_running()
             changed = change(self.surroundings)
-            if self.status.state == "moving" and not np.any(self._move.goal.straight):
-                changed = replace(changed, contact=changed.contact & self.surroundings.contact)
+            if self.status.state != "reached":  # No pick makes a free move less guarded.
+                changed = replace(changed, allows_contact=self.surroundings.allows_contact)
             require_fit(self._controller, changed)
             self.surroundings = changed
             if self.status.state == "blocked":

@@ -11,7 +11,8 @@ from pg_arm_deploy.scene.distances import signed_distances
 from pg_arm_deploy.signals import Cause
 
 MAX_START_DEPTH = 0.01  # m past the guard's margin. From less deep, the arm backs out by itself.
-NEAR_GOAL = 0.01  # m; a shape this near to a goal leaves no room for any tool
+SEARCH_TICKS = 8  # in which the guard finds its true distances to the cell
+NEAR_GOAL = 0.005  # m; a shape this near to a goal leaves no room for any tool
 
 
 def require_free_start(surroundings: Surroundings, probe: ToolProbe, position: Array) -> None:
@@ -22,7 +23,8 @@ def require_free_start(surroundings: Surroundings, probe: ToolProbe, position: A
     def is_inside(goal: Goal) -> bool:
         return probe.room(position, goal) < min(in_bare_cell, 0) - MAX_START_DEPTH
 
-    in_bare_cell, whole = probe.room(position, Goal(shapes=())), surroundings.around(Goal())
+    in_bare_cell = probe.room(position, Goal(shapes=()), SEARCH_TICKS)
+    whole = surroundings.around(Goal())
     if not is_inside(whole):
         return
     scene = surroundings.guarded
@@ -47,13 +49,16 @@ def require_free_start(surroundings: Surroundings, probe: ToolProbe, position: A
 
 
 def why_blocked(cause: Cause, goal: Goal, surroundings: Surroundings) -> str:
-    """`cause` in words, with the shape that the goal lies in or on, if there is one."""
-    is_collision = cause in (Cause.GOAL_COLLIDES, Cause.COLLISION) and goal.goal_joints is None
-    if not (is_collision and surroundings.scene and surroundings.guarded.shapes):
+    """`cause` in words or, where a shape surely is the cause, that shape and the remedy."""
+    if surroundings.scene is None:
         return cause.in_words()
+    if surroundings.contact and not surroundings.allows_contact:
+        names = " and ".join(map(repr, sorted(surroundings.contact)))
+        return f"{names} is still in contact, which only a straight move can leave"
     scene = surroundings.guarded
-    distances = signed_distances(scene.rows(), np.array(goal.goal_position, ndmin=2))
-    if distances.min() > NEAR_GOAL:
-        return cause.in_words()
-    name = scene.row_names()[int(distances.argmin())]
-    return f"{cause.in_words()} (the goal is at {name!r}; to grasp that, use pick_up or touch)"
+    if goal.goal_joints is None and scene.shapes:
+        distances = signed_distances(scene.rows(), np.array(goal.goal_position, ndmin=2))
+        if distances.min() < NEAR_GOAL:
+            name = scene.row_names()[int(distances.argmin())]
+            return f"the goal is in or on {name!r}; to grasp that, name it in pick_up or touch"
+    return cause.in_words()

@@ -1,9 +1,9 @@
 """What the loop knows to be around the arm, and what it tells the guard of that.
 
 The guard keeps everything apart, and covers a gripper at every opening. To grasp a part or to set
-one down, some things must touch. So a part may be *in contact*: the guard is then not told of it
-while it stands in the scene, and is told of it smaller while it is carried. Contact begins with a
-move that asks for it, lasts through straight moves only, and ends once the guard has room again.
+one down, some things must touch. So a part may be *in contact*, from a move that asks for that
+until the guard has room again. On straight moves, the guard is then not told of it while it stands
+in the scene, and is told of it smaller while it is carried. On free moves it is told everything.
 """
 
 import math
@@ -36,18 +36,20 @@ class Surroundings:
         obstacles: Rows of x, y, z and radius [m].
         scene: None unless the file is of the task `scene`.
         contact: The names of the parts that are in contact.
+        allows_contact: False during a free move.
     """
 
     obstacles: ArrayLike | None = None
     scene: Scene | None = None
     contact: frozenset[str] = frozenset()
+    allows_contact: bool = True
 
     @cached_property
     def guarded(self) -> Scene:
-        """The scene without the standing parts that are in contact."""
+        """The scene without the standing parts that the guard is not told of."""
         scene = self.require_scene()
         return replace(
-            scene, shapes={n: s for n, s in scene.shapes.items() if n not in self.contact}
+            scene, shapes={n: s for n, s in scene.shapes.items() if n not in self._allowed}
         )
 
     def around(self, goal: Goal) -> Goal:
@@ -60,16 +62,15 @@ class Surroundings:
         return goal._replace(shapes=shapes, carried=carried)
 
     def with_scene(self, scene: Scene) -> "Surroundings":
-        return Surroundings(self.obstacles, scene, self.contact.intersection(scene.names))
+        return replace(self, scene=scene, contact=self.contact.intersection(scene.names))
 
     def during(self, move: Move) -> "Surroundings":
         """As they are once `move` has begun."""
         obstacles = self.obstacles if move.goal.obstacles is None else move.goal.obstacles
-        kept = self.contact if np.any(move.goal.straight) else frozenset()
-        contact = kept | self._asked_for(move)
-        if obstacles is self.obstacles and contact == self.contact:
-            return self
-        return Surroundings(obstacles, self.scene, contact)
+        contact = self.contact | self._asked_for(move), bool(np.any(move.goal.straight))
+        if obstacles is self.obstacles and contact == (self.contact, self.allows_contact):
+            return self  # with its rows, for a move that is given anew at each tick
+        return Surroundings(obstacles, self.scene, *contact)
 
     def after(self, move: Move, tool: Pose, is_there: bool = True) -> "Surroundings":
         """As they are once `move` has picked its part up or put it down, with the tool at `tool`.
@@ -110,6 +111,12 @@ class Surroundings:
     def without_contact(self, names: set[str]) -> "Surroundings":
         return replace(self, contact=self.contact - names) if names else self
 
+    def allowing_contact(self) -> "Surroundings":
+        """What a simulator should hold the arm to: a part in contact is meant to touch."""
+        return (
+            self if self.allows_contact or not self.contact else replace(self, allows_contact=True)
+        )
+
     def require_scene(self) -> Scene:
         if self.scene is None:
             raise PgArmError("This policy takes no scene. Train one with --task scene.")
@@ -130,10 +137,14 @@ class Surroundings:
         placed = self.scene.carried_name if move.put_down and self.scene.carried else None
         return frozenset(name for name in (move.touch, move.pick_up, placed) if name is not None)
 
+    @property
+    def _allowed(self) -> frozenset[str]:
+        return self.contact if self.allows_contact else frozenset()
+
     @cached_property
     def _rows(self) -> tuple[Array, Array]:
         scene = self.guarded
         carried = scene.carried_row()
-        if scene.carried and scene.carried_name in self.contact:
+        if scene.carried and scene.carried_name in self._allowed:
             carried[SIZE] = np.maximum(carried[SIZE] - 2 * CONTACT_DEPTH, MIN_CORE)
         return scene.rows(), carried

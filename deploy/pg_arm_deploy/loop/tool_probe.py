@@ -11,6 +11,7 @@ from pg_arm_deploy.scene import Pose
 from pg_arm_deploy.signals import ANGLE_TOLERANCE, Signals
 
 REACH_SAMPLES = 128  # Random configurations; the farthest is within a tenth of the full reach.
+_REACHES: dict[str, float] = {}  # by the file's digest, as each costs that many ticks
 
 
 class ToolProbe:
@@ -27,6 +28,7 @@ class ToolProbe:
             Controller(controller.file, controller.engine),
             controller.limits,
         )
+        self._searching = self._controller
         takes = controller.goal_shapes
         self.origin = Goal(
             np.zeros(3),
@@ -39,12 +41,19 @@ class ToolProbe:
         fresh.step(np.clip(joint_position, self._limits.lower, self._limits.upper), *goal)
         return fresh.signals
 
-    def room(self, joint_position: Array, among: Goal) -> float:
+    def room(self, joint_position: Array, among: Goal, ticks: int = 1) -> float:
         """The least that the guard sees to the cell and to the scene of `among`, beyond its
-        margin [m]."""
-        return float(
-            self.signals(joint_position, among._replace(goal_position=(0, 0, 0))).cell_gap[0]
-        )
+        margin [m].
+
+        That to the cell is a lower bound, which tightens with each of `ticks`, and from call to
+        call while the arm moves smoothly.
+        """
+        position = np.clip(joint_position, self._limits.lower, self._limits.upper)
+        for _ in range(ticks):
+            fresh = self._searching.restarted()
+            fresh.step(position, *among._replace(goal_position=np.zeros(3)))
+            self._searching = fresh
+        return float(fresh.signals.cell_gap[0])
 
     def tool_pose(self, joint_position: Array) -> Pose:
         position, quaternion = self._controller.forward_kinematics(joint_position)
@@ -64,6 +73,8 @@ class ToolProbe:
 
     def reach(self) -> float:
         """About how far the tool gets from the root frame's origin [m]."""
-        lower, upper = self._limits.lower, self._limits.upper
-        positions = np.random.default_rng(0).uniform(lower, upper, (REACH_SAMPLES, len(lower)))
-        return float(self.signals(positions, self.origin).error.max())
+        if (digest := self._controller.file.digest) not in _REACHES:
+            lower, upper = self._limits.lower, self._limits.upper
+            positions = np.random.default_rng(0).uniform(lower, upper, (REACH_SAMPLES, len(lower)))
+            _REACHES[digest] = float(self.signals(positions, self.origin).error.max())
+        return _REACHES[digest]
