@@ -15,6 +15,7 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.inputs import Goal, checked_goal
 from pg_arm_envs.build.load import load_arm, load_visuals
 from pg_arm_envs.control.observation import OBSERVATION_BOUND
+from pg_arm_envs.env.scene_sources import loaded_scene
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import EnvSettings
@@ -28,8 +29,8 @@ OPTIONS = {"goal": "goal_position", "orientation": "goal_orientation", "obstacle
 class ArmEnvBase:
     """A batch of episodes, its view, and the keywords and options that shape it.
 
-    Keywords are `task`, `robot`, which may be an `Arm` too, and the other fields of `RobotSettings`
-    and `EnvSettings`.
+    Keywords are `task`, `scene`, `robot`, which may be an `Arm` too, and the other fields of
+    `RobotSettings` and `EnvSettings`.
     """
 
     metadata: dict[str, Any]
@@ -37,6 +38,8 @@ class ArmEnvBase:
     def _open(self, count: int, workers: int, render_mode: str | None, **keywords: Any) -> None:
         require_one_of("render_mode", render_mode, [None, *RENDER_MODES])
         self.task: str = keywords.pop("task", "reach")
+        scene = keywords.pop("scene", None)
+        self._scene = None if scene is None else loaded_scene(scene, self.task)
         names = [
             [f.name for f in dataclasses.fields(kind)] for kind in (RobotSettings, EnvSettings)
         ]
@@ -53,7 +56,7 @@ class ArmEnvBase:
         self.observation_parts = self.episodes.local.observation_parts
 
     def _connect(self) -> None:
-        self.episodes = ShardedEnv(*self._made_from)
+        self.episodes = ShardedEnv(*self._made_from, scene=self._scene)
         visuals = partial(load_visuals, self.arm, self._robot)
         self._view = EnvView(self.episodes, self.render_mode, visuals)
 

@@ -9,10 +9,12 @@ from pg_arm_deploy.base.arrays import Array, float32, map_leaves, named_leaves
 from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.control.rest_latch import finest_tolerance
+from pg_arm_envs.env.drawn_scenes import DrawnScenes
 from pg_arm_envs.env.engine import Engine, EngineChoice
 from pg_arm_envs.env.openings import MIN_PREPARED, Episodes, Openings, law_inputs
 from pg_arm_envs.env.rewards import FINE_SHARE, Rewards, Tick
 from pg_arm_envs.env.sampler import EpisodeSampler, rows_of
+from pg_arm_envs.env.scene_sources import MakeScenes
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.blas import one_blas_thread
@@ -33,6 +35,7 @@ class BatchEnv:
         workers: Processes that simulate, counting this one.
         replay_share: The share of episodes that repeat the start and goal of a failed one.
         strides: Those of the phases to come, whose laws are then compiled side by side.
+        scenes: Makes the source of the task `scene`'s episodes.
 
     Attributes:
         observation_parts: Where each named part lies in an observation.
@@ -48,12 +51,13 @@ class BatchEnv:
         replay_share: float = 0,
         engine: EngineChoice = "numpy",
         strides: Sequence[int] = (),
+        scenes: MakeScenes = DrawnScenes,
     ) -> None:
         self.arm, self.settings, self.count, self._task = arm, settings, count, task
         self._rewards, self._replays = Rewards(settings), replay_share > 0
         chosen = choose_task(task).of(arm, settings.control_hz)
         spheres = settings.spheres(chosen.among_obstacles)
-        self.sampler = EpisodeSampler(arm, chosen, spheres, 1.0, replay_share, reusing=True)
+        self.sampler = EpisodeSampler(arm, chosen, spheres, 1.0, replay_share, True, scenes)
         self._choice = engine
         self._engines = {stride: self._engine_of(stride) for stride in {1, *strides}}
         law = self._engines[1].law

@@ -8,9 +8,11 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.errors import PgArmError
+from pg_arm_deploy.scene import Scene
 from pg_arm_envs.env.batch import BatchEnv
 from pg_arm_envs.env.engine import chosen_engine
 from pg_arm_envs.env.sampler import joined, rows_of
+from pg_arm_envs.env.scene_sources import scene_source
 from pg_arm_envs.env.step_result import StepResult
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.pool import WorkerPool, even_slices
@@ -26,6 +28,9 @@ class ShardedEnv:
     """`BatchEnv` for `count` arms. How they are grouped depends on that number alone, so `workers`
     never changes a result. Workers beyond one a group share its physics.
 
+    Args:
+        scene: A user's own cell. Only `generated_share` of the episodes are then in other scenes.
+
     Attributes:
         local: A group in this process, for what all of them have in common.
     """
@@ -40,6 +45,8 @@ class ShardedEnv:
         replay_share: float = 0,
         strides: Sequence[int] = (),
         worth_compiling: bool = True,
+        scene: Scene | None = None,
+        generated_share: float = 0.0,
     ) -> None:
         require(1 <= count <= MAX_ARMS, "The number of arms", count, f"from 1 to {MAX_ARMS}")
         require(workers >= 1, "workers", workers, "1 or more")
@@ -51,7 +58,8 @@ class ShardedEnv:
         groups = 2 * max(count // (2 * USUAL_GROUP), 1) if count >= 2 * MIN_GROUP else 1
         self.count, self._rows = count, even_slices(count, groups)
         each = (max(workers // groups, 1), replay_share, chosen_engine(worth_compiling), strides)
-        made = [(arm, task, settings, rows.stop - rows.start, *each) for rows in self._rows]
+        scenes = scene_source(scene, settings.max_shapes, True, generated_share)
+        made = [(arm, task, settings, rows.stop - rows.start, *each, scenes) for rows in self._rows]
         self._groups = WorkerPool(BatchEnv, made, workers)
         self.local = self._groups.own[-1]
 
