@@ -18,6 +18,7 @@ from pg_arm_deploy.base.files import require_format
 
 FORMAT_VERSION = 2
 MAX_BYTES = 1_000_000
+SCENE_NAME = "scene.toml"  # a run's own copy, whose name stands for a `Scene` that had no file
 
 
 def load_settings(path: str | Path, base: TrainSettings | None = None) -> TrainSettings:
@@ -26,8 +27,9 @@ def load_settings(path: str | Path, base: TrainSettings | None = None) -> TrainS
     table = read_toml(path)
     require_format(path, table.pop("format_version", FORMAT_VERSION), FORMAT_VERSION)
     try:
-        changes = _named_as_fields(table, TrainSettings, "")
-        return msgspec.convert(_merged(as_table(base or TrainSettings()), changes), TrainSettings)
+        base, changes = base or TrainSettings(), _named_as_fields(table, TrainSettings, "")
+        settings = msgspec.convert(_merged(as_table(base), changes), TrainSettings)
+        return settings if "scene" in changes else dataclasses.replace(settings, scene=base.scene)
     except (msgspec.ValidationError, PgArmError, DescriptionError) as error:
         raise PgArmError(f"{path}: {str(error).replace('$.', '')}") from None
 
@@ -67,6 +69,8 @@ def as_table(settings: TrainSettings) -> dict[str, Any]:
     def plain(value: Any) -> Any:
         return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
+    if dataclasses.is_dataclass(settings.scene):
+        settings = dataclasses.replace(settings, scene=SCENE_NAME)
     return pruned(msgspec.json.decode(msgspec.json.encode(renamed(settings), enc_hook=plain)))
 
 

@@ -11,9 +11,12 @@ from pg_arm_envs import tasks
 from pg_arm_envs.settings import EnvSettings
 
 if TYPE_CHECKING:
+    from pg_arm_deploy.scene import Scene
+
     NameOrClass = str | type[Any]
+    PathOrScene = str | os.PathLike[str] | Scene
 else:
-    NameOrClass = str  # Flags and TOML hold only names.
+    NameOrClass = PathOrScene = str  # Flags and TOML hold only names.
 
 BUDGET_SHARES = {"quick": 0.14, "standard": 1.0, "thorough": 20.0}
 Returns = Literal["whole", "to-go"]
@@ -113,6 +116,8 @@ class TrainSettings(RobotSettings):
     """The number of environment steps, in place of a budget."""
     init: str | None = None
     """Start from the weights of this run. On the command line, its settings are the defaults."""
+    scene: PathOrScene | None = None
+    """A scene file: your own cell, for the task scene. With init, it specialises that run."""
     seed: int = 0
     workers: int = 2
     """Cores to use. It changes the speed, and never the result."""
@@ -126,6 +131,8 @@ class TrainSettings(RobotSettings):
     def __post_init__(self) -> None:
         super().__post_init__()
         object.__setattr__(self, "init", self.init and os.fspath(self.init))
+        if isinstance(self.scene, os.PathLike):
+            object.__setattr__(self, "scene", os.fspath(self.scene))
         if isinstance(self.task, str) and ":" not in self.task:
             require_one_of("task", self.task, [*tasks.names(), "module:Class"])
         require_one_of("budget", self.budget, BUDGET_SHARES)
@@ -134,6 +141,7 @@ class TrainSettings(RobotSettings):
         require(1 <= self.workers <= 256, "workers", self.workers, "from 1 to 256")
         if self.env:
             arm_defaults = vars(RobotSettings()) | {"sim": EnvSettings(), "task": "reach"}
+            arm_defaults["scene"] = None
             for name, default in arm_defaults.items():
                 value = getattr(self, name)
                 require(value == default, name, value, "left out when training on another env")

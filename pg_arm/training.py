@@ -17,7 +17,9 @@ from pg_arm.runs.curve import draw_learning_curve
 from pg_arm.runs.folder import RunFolder, earlier_folders, new_folder, settled_settings
 from pg_arm.runs.monitors import progress_bar, tensorboard
 from pg_arm.runs.runner import Runner, repeatable
+from pg_arm.runs.specialising import GENERATED_SHARE, with_specialising_defaults
 from pg_arm.runs.stored_arm import read_arm, store_arm
+from pg_arm.runs.stored_scene import as_stored, scene_toml
 from pg_arm.runs.warm_start import fitted_to_source, require_same_joints
 from pg_arm.settings import TrainSettings
 from pg_arm.vec_env.arm import COARSE_HZ, ArmVecEnv
@@ -25,7 +27,9 @@ from pg_arm.vec_env.gym import GymVecEnv, MakeEnv, env_maker
 from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import write_file
+from pg_arm_deploy.scene import Scene
 from pg_arm_envs.build.load import load_arm, load_visuals
+from pg_arm_envs.env.scene_sources import loaded_scene
 from pg_arm_envs.env.sharded import ShardedEnv
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.worker import meanwhile
@@ -72,16 +76,21 @@ def train(
     with distributed.joined(), contextlib.ExitStack() as stack:
         leads = distributed.rank() == 0
         prepare = partial(_prepared, settings, resume, quiet, built_arm)
-        settings, folder, arm = distributed.broadcast(prepare)
+        settings, folder, arm, scene = distributed.broadcast(prepare)
         if leads and not settings.out:
             stack.callback(folder.remove_if_unused)
         method = choose_method(settings).per_rank()
         stack.enter_context(repeatable(settings.seed))
-        env = stack.enter_context(contextlib.closing(make_vec_env(settings, arm, make_env)))
+        # A resumed run reads its copy, and must meet the very numbers that it began with.
+        trained_in = scene if scene is None or folder.scene.exists() else as_stored(scene)
+        env = make_vec_env(settings, arm, make_env, trained_in)
+        stack.enter_context(contextlib.closing(env))
         runner = Runner(method, env, folder, settings.seed, settings.init)
         if leads:  # Only now, with every input accepted, is anything written.
             stack.enter_context(folder.locked())
             _record(settings, folder, arm, resume)
+            if scene and not folder.scene.exists():
+                write_file(folder.scene, scene_toml(scene))
         with contextlib.ExitStack() as showing:
             steps, budget, monitors = runner.collector.steps, method.settings.steps, []
             if leads and not quiet:
@@ -96,7 +105,10 @@ def train(
 
 
 def make_vec_env(
-    settings: TrainSettings, arm: Arm | None, make_env: MakeEnv | None = None
+    settings: TrainSettings,
+    arm: Arm | None,
+    make_env: MakeEnv | None = None,
+    scene: Scene | None = None,
 ) -> VecEnv:
     chosen = choose_method(settings).per_rank().settings
     if arm is None:
@@ -104,20 +116,22 @@ def make_vec_env(
     workers = settings.workers if distributed.count() == 1 else 1
     strides = [settings.sim.control_hz // COARSE_HZ] * (chosen.coarse_share > 0)
     made = (arm, settings.task, settings.sim, chosen.envs, workers, chosen.failure_share)
-    episodes = ShardedEnv(*made, strides, worth_compiling=chosen.steps >= MIN_COMPILED_STEPS)
+    worth_compiling = chosen.steps >= MIN_COMPILED_STEPS
+    episodes = ShardedEnv(*made, strides, worth_compiling, scene, GENERATED_SHARE)
     return ArmVecEnv(episodes, chosen.coarse_share, chosen.model_share)
 
 
 def _prepared(
     settings: TrainSettings, resume: bool, quiet: bool, built_arm: Callable[[], Arm] | None
-) -> tuple[TrainSettings, RunFolder, Arm | None]:
+) -> tuple[TrainSettings, RunFolder, Arm | None, Scene | None]:
     folder = RunFolder.at(settings.out) if settings.out else None
     if settings.init and not (folder and folder.checkpoint.exists()):
-        settings = fitted_to_source(settings, settings.init)
+        settings = with_specialising_defaults(fitted_to_source(settings, settings.init))
     if resume and not folder:
         folder = next(filter(partial(_began, settings), earlier_folders(settings)), None)
     if folder:
         settings = settled_settings(settings, folder, resume)
+    scene = None if settings.scene is None else loaded_scene(settings.scene, settings.task)
     if settings.env:
         arm = None
     elif folder and (folder.arm.exists() or folder.checkpoint.exists()):
@@ -128,7 +142,7 @@ def _prepared(
             require_same_joints(arm, settings.init)
         for note in () if quiet else arm.notes:
             print(f"note: {note}", file=sys.stderr)
-    return _spelled_out(settings), folder or new_folder(settings), arm
+    return _spelled_out(settings), folder or new_folder(settings), arm, scene
 
 
 def _began(settings: TrainSettings, folder: RunFolder) -> bool:

@@ -22,7 +22,7 @@ NOT_ACCEPTED = 3
 
 @dataclass(frozen=True, kw_only=True)
 class Eval(ArmCheck, EvalSettings):
-    """Score an exported file on episodes of 6 s, from random starts to random goals."""
+    """Score an exported file from random starts to random goals, also in a cell of your own."""
 
     policy: tyro.conf.Positional[str]
     """A run's folder or an .onnx file."""

@@ -2,7 +2,8 @@
 
 import base64
 import io
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -11,26 +12,34 @@ from matplotlib.ticker import PercentFormatter
 from pg_arm.evaluation.episodes import KINDS, EpisodeResults
 from pg_arm.evaluation.evaluator import Rollout
 from pg_arm.evaluation.score import Score
+from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.limiter import Limits
 
 MOST_DOTS = 5000
+COLOURS = ("C3", "C6", "", "C1", "C0", "C4", "C2", "black")  # by kind; grey is for the successes
 SWEPT = {"delay_ms": "Delay [ms]", "noise": "Encoder noise [rad]", "payload": "Added payload [kg]"}
+
+
+def marked_goals(results: EpisodeResults) -> Iterator[tuple[Array, dict[str, Any]]]:
+    """The goals of each kind and how to draw them; the successes first, to lie underneath."""
+    for number, kind in sorted(enumerate(KINDS), key=lambda entry: entry[1] != "success"):
+        colour, size, marker = ("0.7", 8, "o") if kind == "success" else (COLOURS[number], 40, "X")
+        if len(goals := results.goal[results.kind == kind][:MOST_DOTS]):
+            yield goals, {"s": size, "color": colour, "marker": marker, "label": kind}
 
 
 def workspace(results: EpisodeResults) -> str:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     above, aside = figure.subplots(1, 2)
-    for number, kind in sorted(enumerate(KINDS), key=lambda entry: entry[1] != "success"):
-        x, y, z = results.goal[results.kind == kind][:MOST_DOTS].T
-        colour, size, marker = ("0.75", 8, "o") if kind == "success" else (f"C{number}", 40, "X")
-        if len(x):
-            above.scatter(x, y, size, colour, marker=marker, label=kind)
-            aside.scatter(np.hypot(x, y), z, size, colour, marker=marker)
+    for goals, style in marked_goals(results):
+        x, y, z = goals.T
+        above.scatter(x, y, **style)
+        aside.scatter(np.hypot(x, y), z, **style | {"label": None})
     above.set(title="Goals, along z", xlabel="x [m]", ylabel="y [m]", aspect="equal")
     aside.set(title="From the side", xlabel="from the z axis [m]", ylabel="z [m]", aspect="equal")
     above.locator_params(nbins=6)
     figure.legend(loc="outside right upper")
-    return _embedded(figure, "The goals in the workspace, with the failures marked by kind")
+    return embedded(figure, "The goals in the workspace, with the failures marked by kind")
 
 
 def motion(record: Rollout, limits: Limits, control_hz: int, tolerance: float) -> str:
@@ -55,7 +64,7 @@ def motion(record: Rollout, limits: Limits, control_hz: int, tolerance: float) -
             axes.set_yscale("log")
         else:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _embedded(figure, "Error, speed and acceleration over time")
+    return embedded(figure, "Error, speed and acceleration over time")
 
 
 def sweeps(found: Mapping[str, Mapping[float, Score]]) -> str:
@@ -68,10 +77,10 @@ def sweeps(found: Mapping[str, Mapping[float, Score]]) -> str:
         axes.yaxis.set_major_formatter(PercentFormatter(1))
         axes.grid(alpha=0.3)
     figure.axes[0].set_ylabel("Success")
-    return _embedded(figure, "Success against delay, noise and payload")
+    return embedded(figure, "Success against delay, noise and payload")
 
 
-def _embedded(figure: Figure, description: str) -> str:
+def embedded(figure: Figure, description: str) -> str:
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
     data = base64.b64encode(buffer.getbuffer()).decode()

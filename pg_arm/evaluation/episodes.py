@@ -36,6 +36,7 @@ class EpisodeResults(NamedTuple):
         error: The largest in the last second [m]; likewise `angle` [rad].
         vetoes: The share of the ticks at which the guard braked, once it had found its planes.
         goal: Where the goal began, (episodes, 3) [m].
+        orientation: Its quaternion x y z w; zeros for any.
     """
 
     kind: Array
@@ -44,6 +45,8 @@ class EpisodeResults(NamedTuple):
     angle: Array
     vetoes: Array
     goal: Array
+    orientation: Array
+    start: Array
     motion: MotionQuality
 
     @classmethod
@@ -51,11 +54,13 @@ class EpisodeResults(NamedTuple):
         return map_leaves(lambda *column: np.concatenate(column)[:count], *batches)
 
 
-def episode_results(rollout: Rollout, evaluator: Evaluator) -> EpisodeResults:
+def episode_results(
+    rollout: Rollout, evaluator: Evaluator, jerk_counts: bool = True
+) -> EpisodeResults:
+    """Without `jerk_counts`, commands that exceed the file's jerk limit have broken none."""
     hz, limits = evaluator.controller.control_hz, evaluator.controller.limits
-    broke = breaks_limits(
-        rollout.reading[0], rollout.command, limits, hz, evaluator.controller.jerk_limit
-    )
+    jerk_limit = evaluator.controller.jerk_limit if jerk_counts else None
+    broke = breaks_limits(rollout.reading[0], rollout.command, limits, hz, jerk_limit)
     miss = np.maximum(rollout.error / evaluator.tolerance, rollout.angle / ANGLE_TOLERANCE)
     still = np.ptp(rollout.command[-hz:], axis=0).max(axis=1) <= MAX_TREMOR
     room = np.minimum(rollout.command[-1] - limits.lower, limits.upper - rollout.command[-1])
@@ -68,6 +73,7 @@ def episode_results(rollout: Rollout, evaluator: Evaluator) -> EpisodeResults:
         np.any(room < AT_LIMIT * (limits.upper - limits.lower), axis=1),
         miss[-hz:].max(axis=0) < NEAR_MISS,
     ]
+    goal = evaluator.task.goal_at(rollout.cases, np.zeros(1))
     return EpisodeResults(
         kind=np.select(signs, KINDS[:-1], KINDS[-1]),
         broke_limits=broke,
@@ -75,7 +81,9 @@ def episode_results(rollout: Rollout, evaluator: Evaluator) -> EpisodeResults:
         angle=rollout.angle[-hz:].max(axis=0),
         motion=MotionQuality.of(rollout, evaluator),
         vetoes=rollout.vetoed[SEARCH_TICKS:].mean(axis=0),
-        goal=evaluator.task.goal_at(rollout.cases, np.zeros(1))["goal_position"],
+        goal=goal["goal_position"],
+        orientation=goal.get("goal_orientation", np.zeros((len(broke), 4))),
+        start=rollout.cases["start"],
     )
 
 

@@ -28,15 +28,16 @@ def evaluate(
     task: TaskChoice | None = None,
     **trial: Any,
 ) -> Score | GymScore:
-    """Score a run or an .onnx file on episodes of 6 s, from random starts to random goals.
+    """Score a run or an .onnx file from random starts to random goals.
 
+    An episode lasts 6 s, or 8 s for the task `scene`.
     A policy for another Gymnasium environment is scored there, by its mean return.
 
     Args:
         robot: Refuse a policy that was made for another arm than this.
         report: Also write the acceptance report, to this .html file.
         task: The task's class or `module:Class`, if the policy was trained on one of your own.
-        trial: The other fields of `EvalSettings`, such as `seed` and `delay_ms`.
+        trial: The other fields of `EvalSettings`, such as `scene`, `seed` and `delay_ms`.
     """
     asked, file = EvalSettings(episodes=episodes, **trial), PolicyFile(policy)
     require(workers >= 1, "workers", workers, "1 or more")
@@ -49,8 +50,11 @@ def evaluate(
     page = require_writable(report, ".html") if report else None
     evaluator = Evaluator.of(Controller(file), arm_of(file, robot), asked, workers, task)
     results = evaluated(evaluator)
+    score = Score.of(results, evaluator.tolerance)
+    if evaluator.scene:
+        score = score.in_cell(results, evaluator.arm, evaluator.scene)
     if page:
         from pg_arm.evaluation.report import write_report  # Only this needs matplotlib.
 
-        write_report(page, str(policy), evaluator, results)
-    return Score.of(results, evaluator.tolerance)
+        write_report(page, str(policy), evaluator, results, score)
+    return score

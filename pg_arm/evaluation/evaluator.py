@@ -11,13 +11,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pg_arm.evaluation.scene_choice import scene_to_score_in
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.controller import Controller
+from pg_arm_deploy.scene import Scene
 from pg_arm_envs.control.law import ControlLaw
 from pg_arm_envs.env.closed_loop import ClosedLoop, ControllerLike, task_of
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
+from pg_arm_envs.env.scene_sources import scene_source
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.blas import one_blas_thread
 from pg_arm_envs.parallel.pool import WorkerPool
@@ -57,6 +60,7 @@ class Evaluator:
     task: Task
     trial: EvalSettings
     workers: int
+    scene: Scene | None = None
 
     @classmethod
     def of(
@@ -67,7 +71,9 @@ class Evaluator:
         workers: int = 1,
         task: TaskChoice | None = None,
     ) -> "Evaluator":
-        return cls(controller, arm, task_of(controller, arm, task), trial, workers)
+        chosen = task_of(controller, arm, task)
+        scene = scene_to_score_in(controller.file, chosen, trial.scene)
+        return cls(controller, arm, chosen, trial, workers, scene)
 
     @property
     def tolerance(self) -> float:
@@ -95,6 +101,7 @@ class Evaluator:
             guard=about["guard"],
             obstacles=spheres > 0,
             max_obstacles=spheres or EnvSettings.max_obstacles,
+            max_shapes=self.controller.max_shapes or EnvSettings.max_shapes,
         )
         return ControlLaw.of(self.arm, type(self.task), settings)
 
@@ -142,7 +149,9 @@ class Player:
         if trial.as_trained:
             disturbances = Disturbances(**controller.file.metadata["disturbances"])
         self._evaluator, self._steering = evaluator, steering or controller
-        self._sampler = EpisodeSampler(arm, evaluator.task, controller.max_obstacles, trial.span)
+        drawn = (arm, evaluator.task, controller.max_obstacles, trial.span)
+        scenes = scene_source(evaluator.scene, controller.max_shapes)
+        self._sampler = EpisodeSampler(*drawn, scenes=scenes, shapes=controller.max_shapes)
         simulation = (evaluator.batch_size, disturbances, evaluator.workers, trial.simulator)
         self._closed_loop = ClosedLoop(self._steering, arm, *simulation)
 

@@ -15,8 +15,9 @@ import numpy as np
 
 from pg_arm.evaluation import charts
 from pg_arm.evaluation.baseline import HandWritten
-from pg_arm.evaluation.episodes import KINDS, EpisodeResults
+from pg_arm.evaluation.episodes import EpisodeResults
 from pg_arm.evaluation.evaluator import Evaluator, Rollout
+from pg_arm.evaluation.report_failures import failures_by_kind, table, where_it_fails
 from pg_arm.evaluation.score import Score, evaluated
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.files import write_file
@@ -28,11 +29,12 @@ FORMAT_VERSION = 1
 SWEPT_EPISODES = 64
 SWEEPS: dict[str, Sequence[float]] = {"delay_ms": (0, 50, 100, 200), "noise": (0, 2e-4, 5e-4, 2e-3)}
 SWEPT_PAYLOADS = (0, 0.5, 1, 2)
-LISTED_FAILURES = 20  # of each kind
 TIMED_EPISODES = 10
 
 
-def write_report(path: Path, policy: str, evaluator: Evaluator, results: EpisodeResults) -> None:
+def write_report(
+    path: Path, policy: str, evaluator: Evaluator, results: EpisodeResults, score: Score
+) -> None:
     """`policy` is the name by which the replay commands call the file."""
     controller, trial, about = (
         evaluator.controller,
@@ -40,7 +42,7 @@ def write_report(path: Path, policy: str, evaluator: Evaluator, results: Episode
         evaluator.controller.file.metadata,
     )
     baseline = evaluated(evaluator, HandWritten(evaluator.law()))
-    score, rival = (Score.of(each, evaluator.tolerance) for each in (results, baseline))
+    rival = Score.of(baseline, evaluator.tolerance)
     (record,) = evaluator.rollouts(only=0)
     sweeps = _sweeps(evaluator)
     facts = {
@@ -54,19 +56,24 @@ def write_report(path: Path, policy: str, evaluator: Evaluator, results: Episode
         ),
         "This trial": f"pg-arm eval {_word(policy)} {trial.flags()}",
     }
+
+    def replay(episode: int) -> str:
+        return f"pg-arm play {_word(policy)} --episode {episode} {trial.flags()}".strip()
+
     page = Template(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
     text = page.substitute(
         format_version=FORMAT_VERSION,
         title=escape(f"{about['robot']}: {controller.task}"),
         headline=escape(score.in_words().partition("\n")[0]),
-        facts=_table([], facts.items()),
-        scores=_table(["", "this policy", "a hand-written actor"], _compared(score, rival)),
-        workspace=charts.workspace(results),
-        failures=_failures(policy, evaluator, results),
+        facts=table([], facts.items()),
+        scores=table(["", "this policy", "a hand-written actor"], _compared(score, rival)),
+        seconds=evaluator.seconds,
+        where=where_it_fails(evaluator, results, score),
+        failures=failures_by_kind(replay, score),
         motion=charts.motion(record, controller.limits, controller.control_hz, evaluator.tolerance),
         sweeps=charts.sweeps(sweeps),
         swept_episodes=min(SWEPT_EPISODES, trial.episodes),
-        sweep_table=_table(
+        sweep_table=table(
             ["disturbance", "value", "success", "collided", "p95 error [mm]"],
             [
                 (name, f"{value:g}", _success(s), f"{s.collided:.1%}", f"{s.error_mm['p95']:.3f}")
@@ -90,6 +97,7 @@ def _sweeps(evaluator: Evaluator) -> dict[str, dict[float, Score]]:
 
     episodes = min(SWEPT_EPISODES, evaluator.trial.episodes)
     base: dict[str, Any] = vars(evaluator.trial) | {"episodes": episodes, "as_trained": False}
+    base["scene"] = None  # The evaluator holds it, and a `Scene` is no key for the cache.
     unit = evaluator.arm.spare_payload or 0.1
     sweeps = SWEEPS | {"payload": [unit * share for share in SWEPT_PAYLOADS]}
     return {
@@ -118,24 +126,6 @@ def _success(score: Score) -> str:
     return "{:.1%} ({:.1%} to {:.1%})".format(score.success, *score.success_interval)
 
 
-def _failures(policy: str, evaluator: Evaluator, results: EpisodeResults) -> str:
-    sections = []
-    for kind in (kind for kind in KINDS if kind != "success" and kind in results.kind):
-        episodes, flags = np.flatnonzero(results.kind == kind), evaluator.trial.flags()
-        rows = [
-            (
-                str(episode),
-                f"{1e3 * results.error[episode]:.1f}",
-                f"pg-arm play {_word(policy)} --episode {episode} {flags}".strip(),
-            )
-            for episode in episodes[:LISTED_FAILURES]
-        ]
-        shown = f" (the first {len(rows)} are listed)" * (len(rows) < len(episodes))
-        table = _table(["episode", "error [mm]", "to watch it"], rows, "commands")
-        sections.append(f"<h3>{kind.capitalize()}: {len(episodes)}{shown}</h3>{table}")
-    return "".join(sections) or "<p>No episode failed.</p>"
-
-
 def _latency(evaluator: Evaluator, record: Rollout) -> dict[str, float]:
     controller, seconds = Controller(evaluator.controller.file), []
     for episode in range(min(TIMED_EPISODES, evaluator.batch_size)):
@@ -151,11 +141,3 @@ def _latency(evaluator: Evaluator, record: Rollout) -> dict[str, float]:
 
 def _word(path: str) -> str:
     return shlex.quote(f"./{path}" if path.startswith("-") else path)
-
-
-def _table(heading: Sequence[str], rows: Iterable[Sequence[str]], style: str = "") -> str:
-    def line(cells: Sequence[str], tag: str) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>"
-
-    body = "\n".join(line(row, "td") for row in rows)
-    return f'<table class="{style}">{line(heading, "th") if heading else ""}\n{body}</table>'

@@ -1,15 +1,18 @@
 """The episodes' results, summed up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pg_arm.evaluation.episodes import KINDS, EpisodeResults, episode_results
 from pg_arm.evaluation.evaluator import Evaluator
+from pg_arm.evaluation.failed_goals import FailedGoal, RegionScore, failed_goals, region_scores
 from pg_arm.evaluation.intervals import wilson_interval
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.loop.report import percentiles_in_words
+from pg_arm_deploy.scene import Scene
 from pg_arm_envs.env.closed_loop import ControllerLike
+from pg_arm_envs.model.arm import Arm
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,10 @@ class Score:
         error_mm: The largest error in an episode's last second; likewise `angle_degrees`.
         settling_seconds: When the tool last came within the tolerance, in successful episodes.
         classical_seconds: The same for inverse kinematics and Ruckig, where that finds a solution.
-        joint_path: As in `MotionQuality`, in successful episodes; likewise the fields after it.
+        joint_path: As in `MotionQuality`, in successful episodes; likewise the fields after it, up
+            to `jerk`.
+        in_own_cell: Whether the episodes were in a scene that the user gave.
+        regions: By the name of each of that scene's goal regions.
     """
 
     episodes: int
@@ -45,6 +51,9 @@ class Score:
     overshoot_mm: dict[str, float]
     turn_degrees: dict[str, float]
     jerk: dict[str, float]
+    failed_goals: list[FailedGoal] = field(repr=False)
+    in_own_cell: bool = False
+    regions: dict[str, RegionScore] = field(default_factory=dict)
 
     @classmethod
     def of(cls, results: EpisodeResults, tolerance: float) -> "Score":
@@ -68,7 +77,16 @@ class Score:
             overshoot_mm=_percentiles(1e3 * motion.overshoot[won]),
             turn_degrees=_percentiles(np.degrees(motion.turn[won])),
             jerk=_percentiles(motion.jerk[won]),
+            failed_goals=failed_goals(results, {}),
         )
+
+    def in_cell(self, results: EpisodeResults, arm: Arm, scene: Scene) -> "Score":
+        """With what `results` say of the `scene` in which they were played."""
+        regions, failed = (
+            region_scores(results, arm, scene),
+            failed_goals(results, scene.goal_regions),
+        )
+        return replace(self, in_own_cell=True, regions=regions, failed_goals=failed)
 
     def shortfalls(
         self, min_success: float = 0, max_collided: float = 1, max_error_mm: float = np.inf
@@ -100,12 +118,13 @@ class Score:
         angles = percentiles_in_words(self.angle_degrees)
         return "\n".join([
             f"Within {self.tolerance_mm:g} mm{' and 1°' * bool(self.angle_degrees)}: "
-            f"{self.success:.1%} of {self.episodes} episodes "
+            f"{self.success:.1%} of {self.episodes} episodes{' in your cell' * self.in_own_cell} "
             f"(95% interval {low:.1%} to {high:.1%})",
             f"  final error [mm]   {percentiles_in_words(self.error_mm)}",
             *[f"  final angle [°]    {angles}"] * bool(self.angle_degrees),
             *(f"  {name:19}{words}" for name, words in self.motion_in_words().items() if words),
             f"  failures           {failures or 'none'}",
+            *(f"    {name:16} {region.in_words()}" for name, region in self.regions.items()),
             f"  the guard braked   in {self.guard_episodes:.1%} of the episodes, "
             f"at {self.guard_ticks:.1%} of the ticks",
             f"  collided {self.collided:.1%}, broke a limit {self.broke_limits:.1%}",

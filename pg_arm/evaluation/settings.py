@@ -6,6 +6,7 @@ import shlex
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from pg_arm.settings import PathOrScene
 from pg_arm_deploy.base.checks import require, require_one_of
 from pg_arm_envs.settings import NO_DISTURBANCES, SIMULATORS, STOCK_GAIN, Disturbances, Simulator
 
@@ -21,6 +22,9 @@ class EvalSettings:
 
     episodes: int = 500
     seed: int = 0
+    scene: PathOrScene | None = None
+    """A scene file: your own cell, for a policy of the task scene. A run that is specialised for
+    one uses its own copy, unless this is "generated"."""
     tolerance_mm: float | None = None
     """By default the file's: 1, or 2 for a goal that moves, or what coarse encoders support."""
     span: float = 1.0
@@ -72,9 +76,10 @@ class EvalSettings:
         return max(of_file, finest_tolerance(arm, self.disturbances()))
 
     def flags(self) -> str:
-        """As they would be typed, without the defaults."""
+        """As they would be typed, without the defaults. A `Scene` object is shown as FILE."""
         words = []
         for field in dataclasses.fields(EvalSettings):
             if (value := getattr(self, field.name)) != field.default:
+                value = "FILE" if dataclasses.is_dataclass(value) else value
                 words += [f"--{field.name.replace('_', '-')}", *[str(value)] * (value is not True)]
         return shlex.join(words)

@@ -11,9 +11,10 @@ from typing import Any
 
 import filelock
 
-from pg_arm.config import as_table, flattened, load_settings, read_toml
+from pg_arm.config import SCENE_NAME, as_table, flattened, load_settings, read_toml
 from pg_arm.extensions import all_named_again, renamed, short_name, stored_name
 from pg_arm.runs.format_1 import SIM_DEFAULTS
+from pg_arm.runs.stored_scene import is_copy_of
 from pg_arm.settings import TrainSettings
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.files import DRAFT_PREFIX
@@ -22,7 +23,7 @@ from pg_arm_deploy.policy_file import POLICY_NAME
 RUNS = Path("runs")
 LOCK_NAME = ".lock"
 FREE_TO_CHANGE = ("workers", "out", "tensorboard")
-LEFT_OPEN = ("steps", "tuning", "init")  # Where one is unset, a stored run's value holds.
+LEFT_OPEN = ("steps", "tuning", "init", "scene")  # Where one is unset, a stored run's value holds.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class RunFolder:
     settings = property(lambda self: self.path / "settings.toml")
     arm = property(lambda self: self.path / "arm.json")
     looks = property(lambda self: self.path / "looks.npz")
+    scene = property(lambda self: self.path / SCENE_NAME)
     checkpoint = property(lambda self: self.path / "checkpoint.pt")
     metrics = property(lambda self: self.path / "metrics.csv")
     curve = property(lambda self: self.path / "learning_curve.png")
@@ -49,9 +51,12 @@ class RunFolder:
         )
 
     def stored_settings(self) -> TrainSettings:
+        """With the run's own copy of its scene in place of the original."""
         if not self.settings.is_file():
             raise PgArmError(f"{self.path} is not a run's folder: it has no {self.settings.name}.")
-        return load_settings(self.settings)
+        settings = load_settings(self.settings)
+        has_copy = settings.scene and self.scene.is_file()
+        return dataclasses.replace(settings, scene=self.scene) if has_copy else settings
 
     def is_format_1(self) -> bool:
         return read_toml(self.settings).get("format_version") == 1
@@ -63,6 +68,10 @@ class RunFolder:
         """
         new, old = _comparable(asked), _comparable(self.stored_settings())
         ignored = {name for name in old.keys() - new if name.split(".")[0] in LEFT_OPEN}
+        if asked.scene and "scene" in old and self.scene.is_file():
+            original = read_toml(self.settings)["scene"]
+            if is_copy_of(self.scene, asked.scene, original):
+                ignored.add("scene")
         if self.is_format_1():
             today = _comparable(TrainSettings())
             for name, then in SIM_DEFAULTS.items():

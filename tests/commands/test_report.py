@@ -60,7 +60,7 @@ def test_the_report_renders_keeps_names_as_text_and_replays_its_failures(
     assert len(Image.open("a.png").getcolors(10**6)) > 300
 
     episode, error, command = re.search(
-        r"<td>(\d+)</td><td>(.*?)</td><td>pg-arm (play.*?)<", page
+        r"<td>(\d+)</td><td>.*?</td><td>(.*?)</td><td>pg-arm (play.*?)<", page
     ).groups()
     assert cli(*shlex.split(unescape(command)), "--video", "a.gif", "--seconds", 0.1)[0] == 0
     evaluator = Evaluator.of(Controller(trained.policy), desk, EvalSettings(**trial))
