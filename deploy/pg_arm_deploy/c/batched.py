@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import struct
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
@@ -11,13 +12,14 @@ from typing import Any
 import numpy as np
 import onnx
 
-from pg_arm_deploy.base.arrays import map_arrays
+from pg_arm_deploy.base.arrays import Array, map_arrays
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.trees import TreeShape
 from pg_arm_deploy.c.build import built, loaded, pointer_to
 from pg_arm_deploy.graph.traced_api import TracedApi
 
 LANES = 16  # rows at a time: the floats of the widest vector register
+WIDE = 32  # floats a row; narrower arguments are joined, as each one costs microseconds to pass
 
 
 class Batched:
@@ -37,7 +39,7 @@ class Batched:
     ) -> None:
         trace, self._arguments = TracedApi().trace, TreeShape(tuple(example))
         given: list[Any] = self._arguments.size * [None]
-        for n, leaf in self._arguments.leaves.items():
+        for n, leaf in sorted(self._arguments.leaves.items(), key=lambda each: each[1].size):
             given[n] = trace.input(f"in{n}", leaf) if leaf.size else trace.constant(leaf)
         try:
             with np.errstate(all="ignore"):
@@ -60,7 +62,8 @@ class Batched:
             for n, leaf in made.items()
             if leaf.ndim != 2 or leaf.dtype != np.float32
         ]
-        self._widths = sum(given[n].example.size for n in self._read), ends[-1]
+        self._narrow = sum(lanes == 1 or given[n].example.size < WIDE for n in self._read)
+        self._width, self._lanes = ends[-1], lanes
         digest = sha256(model.SerializeToString()).hexdigest()
         source = functools.partial(_source, model, lanes)
         self._path = (pool := ThreadPoolExecutor(1)).submit(built, f"{digest} {lanes}", source)
@@ -78,15 +81,31 @@ class Batched:
         rows, results = len(given[self._read[0]]), [given[n] for n in self._sources]
         for n, width in self._flattened.items():
             given[n] = given[n].reshape(rows, width)
-        inputs, outputs = (np.empty((width, rows), np.float32) for width in self._widths)
-        np.concatenate([given[n] for n in self._read], axis=1, out=inputs.T)
-        self._rows(rows, pointer_to(inputs), pointer_to(outputs), self._memory)
-        by_row = outputs.T
+        read, by_row = [given[n] for n in self._read], self._batch_last(rows)
+        if narrow := self._narrow:
+            read[:narrow] = [np.concatenate(read[:narrow], axis=1, dtype=np.float32)]
+        matrices = [by_row, *(each.astype(np.float32, copy=False) for each in read)]
+        self._rows(rows, b"".join(map(_described, matrices)), self._memory)
         for n, columns in self._columns:
             results[n] = by_row[columns]
         for n, shape, dtype in self._reshaped:
             results[n] = results[n].reshape(rows, *shape).astype(dtype, copy=False)
         return self._results.built(results)
+
+    def _batch_last(self, rows: int) -> Array:
+        """Each column begins a cache line. An odd number of lines apart, they share no sets."""
+        if self._lanes == 1:
+            return np.empty((self._width, rows), np.float32).T
+        step = (-(-rows // LANES) | 1) * LANES
+        memory = np.empty(self._width * step + LANES, np.float32)
+        memory = memory[-memory.ctypes.data // 4 % LANES :][: self._width * step]
+        return memory.reshape(self._width, step)[:, :rows].T
+
+
+def _described(values: Array) -> bytes:
+    """As the `matrix` of lanes.c.in."""
+    row_step, column_step = values.strides
+    return struct.pack("Pnnn", values.ctypes.data, values.shape[1], row_step // 4, column_step // 4)
 
 
 def _source(model: onnx.ModelProto, lanes: int) -> str:

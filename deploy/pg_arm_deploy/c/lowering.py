@@ -172,6 +172,8 @@ LOWERINGS: dict[str, Callable[[Node], Formula]] = {
     **dict.fromkeys(BINARY, _binary),
     **dict.fromkeys(REDUCTIONS, _reduce),
     **dict.fromkeys(("ArgMax", "ArgMin"), _extreme_index),
+    # Or gcc would call it ahead of a clip of its argument, and underflows are slow.
+    "Exp": lambda node: filled(UNARY["Exp"], node.program.stored(*node.formulas())),
     "Where": lambda node: node.program.combined(WHERE, *node.formulas()),
     "MatMul": lambda node: operators.matrix_product(node.program, *node.formulas()),
     "Concat": lambda node: operators.concatenated(node.program, node.formulas(), node.axis()),
