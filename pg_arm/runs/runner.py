@@ -15,6 +15,7 @@ from pg_arm.learning import distributed
 from pg_arm.learning.collector import Collector, Diverged
 from pg_arm.learning.method import Iteration, Method
 from pg_arm.learning.networks import Optimiser
+from pg_arm.learning.products import quick_products
 from pg_arm.runs.checkpoint import Checkpoint, save_checkpoint
 from pg_arm.runs.edits import require_unedited
 from pg_arm.runs.folder import RunFolder
@@ -23,7 +24,9 @@ from pg_arm.runs.monitors import Monitor
 from pg_arm.vec_env.protocol import VecEnv
 from pg_arm_deploy.base.checks import require
 
-CHECKPOINT_SECONDS = 5.0  # about the most that an interruption loses
+CHECKPOINT_SECONDS = 5.0  # about the most that an interruption loses, unless saving is slow
+# A slower save comes less often in proportion, down to once a minute. Among shapes, it holds 50 MB.
+USUAL_SAVE_SECONDS, MAX_SLOWNESS = 0.05, 12
 
 
 @contextlib.contextmanager
@@ -76,8 +79,8 @@ class Runner:
         if self._folder.settings.exists():
             self._trained_with = read_toml(self._folder.settings)
         self._save()
-        saved = time.monotonic()
-        began = saved - self.seconds
+        began = time.monotonic() - self.seconds
+        due = time.monotonic() + CHECKPOINT_SECONDS
         try:
             with ThreadPoolExecutor(1) as executor:
                 while self.collector.steps < self._settings.steps:
@@ -87,9 +90,10 @@ class Runner:
                     if row := self.log.close_row(self.collector.steps, self.seconds):
                         for monitor in monitors:
                             monitor(row)
-                    if distributed.all_reduce_mean(torch.tensor(now - saved)) >= CHECKPOINT_SECONDS:
+                    if distributed.all_reduce_mean(torch.tensor(now - due)) >= 0:
                         self._save()
-                        saved = now
+                        slowness = (time.monotonic() - now) / USUAL_SAVE_SECONDS
+                        due = now + CHECKPOINT_SECONDS * min(max(slowness, 1), MAX_SLOWNESS)
             self._save()
         except Diverged as cause:
             raise Diverged(
@@ -104,7 +108,7 @@ class Runner:
         for part in vars(self.learner).values():
             if self._settings.anneal and isinstance(part, Optimiser):
                 part.scale_learning_rate(1 - progress)
-        with self.collector.shared():
+        with self.collector.shared(), quick_products(self._settings.hidden):
             metrics = self.learner.iterate(Iteration(self.collector, progress, executor))
         for name, value in metrics.items():
             if not math.isfinite(value):
