@@ -8,6 +8,8 @@ approach to whatever is near, so that the check seldom fails.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from pg_arm_deploy.base.arrays import Tensor, as_float, between, float32, namespace
 from pg_arm_deploy.limiter import Limiter
 from pg_arm_envs.collision.clearance import ClearanceModel, Clearances
@@ -22,6 +24,9 @@ from pg_arm_envs.model.arm import Arm, joint_units
 DAMPER_RATE, MAX_DAMPER_GAIN = 5.0, 0.4
 STANDOFF = 0.001  # m outside the margin at which the damper holds the arm
 MAX_UNSEEN_SAG = 0.025  # rad that a moving joint may be off, while its lag hides that
+# The damper keeps all of that from a shape, and the braking check this share: its planes are
+# rougher, and with no room between the two it would veto every slide.
+SHAPE_SAG_SHARE = 0.5
 SPEED_MARGIN_SECONDS = 0.017  # of its motion, up to MAX_UNSEEN_SAG, by which the arm keeps off
 # A soft servo overshoots a sudden stop, by up to this share of the braking distance, and so far.
 OVERSHOOT, MAX_OVERSHOOT = 1.0, 0.05  # rad
@@ -87,12 +92,14 @@ class Guard:
     sweep: Sweep
     limiter: Limiter
     units: Tensor
+    unseen_shares: Tensor
     control_hz: float
 
     @classmethod
     def of(cls, arm: Arm, limiter: Limiter, control_hz: float, model: ClearanceModel) -> "Guard":
         units = float32(joint_units(arm.description, arm.reach))
-        return cls(model, Sweep.of(arm, model), limiter, units, control_hz)
+        shares = np.where(np.arange(len(model.moves)) < model.hull_pairs, 1, SHAPE_SAG_SHARE)
+        return cls(model, Sweep.of(arm, model), limiter, units, float32(shares), control_hz)
 
     @property
     def widths(self) -> GuardState:
@@ -175,7 +182,9 @@ class Guard:
         searching = (state.waited > 0) & (state.waited <= SEARCH_TICKS)
         least = xp.where(searching, -STANDOFF, 0 * state.waited - FAR)
         way = (setpoint + offset, travel * (1 + beyond))
-        spare = self.sweep.spare_room(*way, near, margins.command + margins.unseen, least)
+        spare = self.sweep.spare_room(
+            *way, near, margins.command + self.unseen_shares * margins.unseen, least
+        )
         spare = spare - xp.clip(early + turning - ALLOWANCE, 0.0, None)
         # Counted, not reduced by min, so that a NaN is a veto.
         cleared = xp.sum(as_float(spare >= 0), axis=1, keepdims=True)

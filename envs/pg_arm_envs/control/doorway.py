@@ -30,7 +30,8 @@ LONGEST_STEP, PUSH = 0.2, 0.07  # rad; the second is up the gradient of the room
 STEADINESS, DAMPING = 0.2, 0.06  # reaches: what a radian of the tool's turn counts as, and λ
 ROOMY, CLEAR = 0.2, 0.025  # reaches of room at the door, and on the way to it
 ON_THE_WAY = (0.25, 0.5, 0.7, 0.83, 0.93)  # closer near the end, as that is where the nook is
-NEW_TARGET = 0.15  # rad, by which the solution may drift before its door is sought again
+# By so many radians the solution may drift before its door is sought again, and is given up.
+DRIFTED, NEW_TARGET = 0.15, 0.7
 # The arm heads for the line from the goal to the door, this many times as far out as it is beside
 # that line; but within so many radians of it, for the goal.
 FUNNEL, ON_LINE = 3.0, 0.06
@@ -98,12 +99,12 @@ class Doorway:
     ) -> DoorState:
         """One more step towards the door of `target`, if any is left or the scene has `changed`."""
         xp = namespace(target)
-        is_new = length((target - state.anchor) / self.outline.units) > NEW_TARGET
-        same = 1 - as_float(is_new)
-        going_on = same * (1 - as_float(changed & (state.steps >= STEPS)))
+        drift = length((target - state.anchor) / self.outline.units)
+        anew = (drift > NEW_TARGET) | ((changed | (drift > DRIFTED)) & (state.steps >= STEPS))
+        same, going_on = as_float(drift <= NEW_TARGET), as_float(~anew)
         state = DoorState(
             *(each * same for each in state[:3]),
-            xp.where(is_new, target, state.anchor),
+            xp.where(anew, target, state.anchor),
             *(each * going_on for each in state[4:]),
         )
         return on_rows(state.steps < STEPS, self._stepped, state, state, target, position, shapes)

@@ -25,6 +25,7 @@ from pg_arm_envs.sim.scene import scene_of
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice, choose_task
 
 REST_SPEED = 0.02  # of a joint's speed limit
+TOLD_STALLS = 3
 PREPARE_EVERY = 16  # steps; at fixed times, so that workers prepare episodes together
 
 
@@ -143,7 +144,9 @@ class BatchEnv:
         there = within_tolerance(error, angle, tolerance)
         succeeded = aimed & resting.all(axis=1) & there & ~collided
         terminated = succeeded | collided
-        truncated = (ticks >= self.settings.episode_ticks) & ~terminated
+        # An arm that is told its solution has no other to try, and would waste the steps.
+        stuck = "solution" in inputs and observed.state.guidance.stalls[:, 0] >= TOLD_STALLS
+        truncated = ((ticks >= self.settings.episode_ticks) | stuck) & ~terminated
         # A repeat that fails is not remembered again, or hopeless ones would crowd out the others.
         if (failed := (collided | truncated) & self._running & ~replayed).any():
             self.sampler.remember(rows_of(specs, failed))

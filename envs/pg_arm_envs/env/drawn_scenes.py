@@ -6,16 +6,18 @@ from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, SIZE, WIDTH, Kind
 from pg_arm_envs.build.configurations import ConfigurationSampler
 from pg_arm_envs.collision.room import SETTLING_ROOM, Room
-from pg_arm_envs.env.nooks import Drawn, draw_nooks, draw_strays, unit
+from pg_arm_envs.env.nooks import Drawn, draw_dividers, draw_nooks, draw_strays, unit
 from pg_arm_envs.kinematics.pointing import pointing_axis
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MOST_SHAPES = 14
 # The shares of the episodes with each.
-OPEN, GOAL_NOOK, START_NOOK, STRAYS, CARRYING = 0.06, 0.93, 0.3, 0.3, 0.3
-WORKING, TUCKED = 0.85, 0.4  # ends where the tool points out or down; starts close to the base
-TRIED, ALTERNATIVES = 24, 3  # configurations for one that works, and goals for the nearest
+OPEN, GOAL_NOOK, START_NOOK, DIVIDED, STRAYS, CARRYING = 0.06, 0.85, 0.2, 0.5, 0.25, 0.3
+WORKING, TUCKED = 0.85, 0.5  # ends where the tool points out or down; starts close to the base
+TRIED = 24  # configurations, of which the fittest is taken
+# A goal is the nearest of so many: in the joints, or for this share, as seen from above.
+ALTERNATIVES, NEIGHBOURS, NEIGHBOURING = 3, 8, 0.4
 SHIFTED = 0.12  # reaches; a shape that is no further in the arm's way is moved, and not left out
 SLACK = 0.05  # reaches of room that it then leaves, at most
 PART_WIDTH, PART_LENGTH = (0.02, 0.08), (0.04, 0.2)  # reaches
@@ -45,6 +47,7 @@ class DrawnScenes:
         (origin, leaving), (tool, arriving) = self._tools(starts), self._tools(goals)
         shares, scatter = rng.uniform(0.2, 0.8, (count, 3, 1)), rng.normal(0, 0.1, (count, 3, 3))
         groups = (
+            (draw_dividers(rng, origin, tool, arm.rig.up), DIVIDED),
             (draw_nooks(rng, tool, arriving, arm.rig.up), GOAL_NOOK),
             (draw_nooks(rng, origin, leaving, arm.rig.up), START_NOOK),
             (
@@ -83,10 +86,14 @@ class DrawnScenes:
         if self._arm.goal_poses is not None:
             return np.asarray(rng.choice(self._arm.goal_poses, len(starts)))
         pool = self._configurations(rng, len(starts), 0)
-        tried = pool[rng.integers(len(pool), size=(len(pool), ALTERNATIVES))]
+        tried, up = rng.integers(len(pool), size=(len(pool), NEIGHBOURS)), self._arm.rig.up
         units = joint_units(self._arm.description, self._arm.reach)
-        apart = np.linalg.norm((tried - starts[:, None]) / units, axis=2)
-        return np.asarray(tried[np.arange(len(pool)), apart.argmin(axis=1)])
+        in_joints = np.linalg.norm((pool[tried] - starts[:, None]) / units, axis=2)
+        offsets = self._tools(pool)[0][tried] - self._tools(starts)[0][:, None]
+        from_above = np.linalg.norm(np.cross(offsets, up), axis=2) + 0.1 * in_joints
+        nearest = (from_above.argmin(axis=1), in_joints[:, :ALTERNATIVES].argmin(axis=1))
+        chosen = np.where(rng.random(len(pool)) < NEIGHBOURING, *nearest)
+        return np.asarray(pool[tried[np.arange(len(pool)), chosen]])
 
     def _configurations(self, rng: np.random.Generator, count: int, tucked: float) -> Array:
         """Free ones. Most are the fittest of some for work: well out, pointing out or down."""
@@ -99,8 +106,8 @@ class DrawnScenes:
             )
             level = tool - (tool @ up)[..., None] * up
             is_tucked = rng.random((len(left), 1)) < tucked
-            out = np.where(is_tucked, 0.35, rng.uniform(0.45, 0.95, is_tucked.shape))
-            height = np.where(is_tucked, 0.5, rng.uniform(-0.15, 0.8, is_tucked.shape))
+            out = np.where(is_tucked, 0.35, rng.uniform(0.45, 1.05, is_tucked.shape))
+            height = np.where(is_tucked, 0.5, rng.uniform(-0.3, 0.8, is_tucked.shape))
             is_down = rng.random(is_tucked.shape) < np.where(is_tucked, 0.7, 0.35)
             along = np.where(is_down, -pointing @ up, np.sum(pointing * unit(level), axis=2))
             off = np.hypot(np.linalg.norm(level, axis=2) - out, 0.7 * (tool @ up - height))

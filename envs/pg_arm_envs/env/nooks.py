@@ -17,6 +17,7 @@ WALL_DISTANCE, END_DISTANCE, DEPTH = (0.06, 0.55), (0.03, 0.5), (0.02, 0.45)
 THICKNESS, OVERHANG, TIER = (0.01, 0.06), 0.4, (0.2, 0.5)
 ITEM_WIDTH, ITEM_HEIGHT, ITEMS = (0.03, 0.12), (0.06, 0.3), 3
 BAR = (0.02, 0.2)  # how much of the opening a bar or a lip takes
+DIVIDER_EDGE = (0.3, 0.65)  # from the base
 TILTED = 0.12  # The share of nooks that lie along the tool, however that points.
 
 
@@ -65,6 +66,25 @@ def draw_nooks(rng: np.random.Generator, tool: Array, pointing: Array, up: Array
     rows = np.dstack([Kind.BOX * kept, centres, turns, high - low])
     items = _items(rng, tool, axes, lower, upper, up)
     return Drawn(np.hstack([rows, items.rows]), np.hstack([outward @ axes.mT, items.outward]))
+
+
+def draw_dividers(rng: np.random.Generator, origin: Array, tool: Array, up: Array) -> Drawn:
+    """A plate between two places of the tool (count, 3), which the arm must pull in to pass: a
+    table top between a high one and a low one, or else a wall that points at the base."""
+    count, way = len(tool), tool - origin
+    middle = origin + rng.uniform(0.3, 0.7, (count, 1)) * way
+    out = middle + rng.normal(0, 0.1, (count, 3))
+    out = unit(out - np.outer(out @ up, up))
+    axes = np.stack([out, np.cross(up, out), np.broadcast_to(up, out.shape)], axis=2)
+    is_level = np.abs(way @ up) > rng.uniform(0.15, 0.5, count)
+    size = rng.uniform(0.3, (1.0, 1.8, 1.0), (count, 3))
+    size[np.arange(count), np.where(is_level, 2, 1)] = _spread(rng, THICKNESS, count)
+    edge = rng.uniform(*DIVIDER_EDGE, count) - np.sum(middle * out, axis=1)
+    centre = middle + (edge + size[:, 0] / 2)[:, None] * out
+    centre -= np.outer(~is_level * rng.uniform(0, 0.5, count) * size[:, 2], up)
+    kind = Kind.BOX * (is_level | (rng.random(count) < 0.5))
+    rows = np.column_stack([kind, centre, Rotation.from_matrix(axes).as_quat(), size])
+    return Drawn(rows[:, None], out[:, None])
 
 
 def draw_strays(rng: np.random.Generator, near: Array) -> Drawn:
