@@ -1,29 +1,33 @@
 """A control tick by each engine, beside Stable-Baselines3's `predict`, in turns.
 
-    pip install ".[benchmark,c]"
-    python benchmarks/tick.py POLICY
+    pip install ".[benchmark]"
+    python benchmarks/tick.py POLICY [POLICY …] [--quick]
 
 The ticks are those of whole moves between random poses, so they are as many with the inverse
-kinematics at work as in use. Each move ends when the tool arrives.
+kinematics at work as in use. Each move ends when the tool arrives. A scene file gets as many
+shapes as it takes, scattered round the arm and clear of both ends of each move.
 """
 
 import argparse
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import gymnasium
 import numpy as np
 import torch
+from scipy.spatial.transform import Rotation
 from stable_baselines3 import PPO
 
-import pg_arm_envs  # noqa: F401
+from pg_arm.runs.stored_arm import arm_of
 from pg_arm_deploy import Controller, Goal
 from pg_arm_deploy.controller import OUTPUTS
+from pg_arm_envs.collision.room import Room
 
-ROUNDS, SECONDS = 7, 0.5
+ROUNDS, QUICK_ROUNDS, SECONDS = 7, 3, 0.3
 MOVES, MAX_TICKS = 8, 90
 SPAN = 0.8  # of each joint's range, from which the goals are drawn
+SHAPE_SIZES, ROOM = (0.03, 0.15), 0.03  # m
 Tick = tuple[np.ndarray, Goal, np.ndarray]  # the reading, the goal and the state before it
 
 
@@ -31,7 +35,10 @@ def recorded_moves(controller: Controller) -> list[Tick]:
     rng, limits, ticks = np.random.default_rng(0), controller.limits, []
     position = controller.step(controller.home, *goal_at(controller, controller.home))
     for shares in rng.uniform(-SPAN, SPAN, (MOVES, len(position))):
-        goal = goal_at(controller, limits.lower + (limits.upper - limits.lower) * (1 + shares) / 2)
+        joints = limits.lower + (limits.upper - limits.lower) * (1 + shares) / 2
+        goal = goal_at(controller, joints)
+        if controller.max_shapes:
+            goal = goal._replace(shapes=scattered(controller, np.array([position, joints]), rng))
         for _ in range(MAX_TICKS):
             ticks.append((position, goal, controller.state))
             position = controller.step(position, *goal)
@@ -42,8 +49,17 @@ def recorded_moves(controller: Controller) -> list[Tick]:
 
 def goal_at(controller: Controller, joints: np.ndarray) -> Goal:
     position, orientation = controller.forward_kinematics(joints)
-    parts = {"goal_position": position, "goal_orientation": orientation, "obstacles": []}
-    return Goal(**{name: parts[name] for name in controller.goal_shapes})
+    parts = {"goal_position": position, "goal_orientation": orientation, "carried": None}
+    return Goal(**{name: parts.get(name, []) for name in controller.goal_shapes})
+
+
+def scattered(controller: Controller, ends: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    arm, count = arm_of(controller.file), 4 * controller.max_shapes
+    kinds, turns = rng.integers(1, 4, (count, 1)), Rotation.random(count, rng).as_quat()
+    centres = arm.reach * rng.uniform([-1, -1, 0], 1, (count, 3))
+    rows = np.hstack([kinds, centres, turns, rng.uniform(*SHAPE_SIZES, (count, 1)).repeat(3, 1)])
+    room = Room.of(arm).to_shapes(ends, np.array([rows, rows]), np.zeros((2, rows.shape[1])))
+    return rows[room.min(axis=0) > ROOM][: controller.max_shapes]
 
 
 def stepping(controller: Controller, ticks: list[Tick]) -> None:
@@ -71,15 +87,19 @@ def seconds_each(call: Callable[[], object], count: int) -> float:
     return elapsed / (calls * count)
 
 
-def main(policy: str) -> None:
-    torch.set_num_threads(1)
+@cache
+def their_tick() -> Callable[[], object]:
     with gymnasium.make("PgArm/Reach-v0") as env:
-        predict = partial(PPO("MlpPolicy", env).predict, env.reset(seed=0)[0], deterministic=True)
+        return partial(PPO("MlpPolicy", env).predict, env.reset(seed=0)[0], deterministic=True)
+
+
+def main(policy: str, repeats: int) -> None:
+    torch.set_num_threads(1)
     default, compiled = Controller(policy), Controller(policy, engine="c")
     ticks = recorded_moves(default)
     first = [tick for tick, last in zip(ticks[1:], ticks, strict=False) if tick[1] is not last[1]]
     contenders = {
-        "Stable-Baselines3's predict": (predict, 1),
+        "Stable-Baselines3's predict": (their_tick(), 1),
         "Controller.step, onnxruntime": (partial(stepping, default, ticks), len(ticks)),
         "Controller.step, C": (partial(stepping, compiled, ticks), len(ticks)),
         "the bare C tick": (bare(compiled, ticks), len(ticks)),
@@ -90,9 +110,9 @@ def main(policy: str) -> None:
         "the bare C tick, at a new goal": (bare(compiled, first), len(first)),
     }
     rounds = np.array(
-        [[seconds_each(*each) for each in contenders.values()] for _ in range(ROUNDS)]
+        [[seconds_each(*each) for each in contenders.values()] for _ in range(repeats)]
     )
-    print(f"\nCPU time a tick, over {len(ticks)} ticks of {MOVES} moves, and in predict's time")
+    print(f"\n{default.task}: CPU time over {len(ticks)} ticks of {MOVES} moves, and in predict's time")
     for name, seconds in zip(contenders, rounds.T, strict=True):
         least, median, most = np.quantile(seconds / rounds[:, 0], [0, 0.5, 1])
         ratios = f"{median:.2f}× ({least:.2f} to {most:.2f})"
@@ -103,5 +123,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("policy", help="a run's folder or an .onnx file, of format 2")
-    main(parser.parse_args().policy)
+    parser.add_argument("policies", nargs="+", help="runs' folders or .onnx files, of format 2")
+    parser.add_argument("--quick", action="store_true", help="fewer rounds")
+    flags = parser.parse_args()
+    for each in flags.policies:
+        main(each, QUICK_ROUNDS if flags.quick else ROUNDS)

@@ -26,6 +26,9 @@ static int read_numbers(char **words, float *numbers, int count) {
 }
 
 static int read_goal(int count, char **words, pg_arm_inputs *inputs) {
+#ifdef PG_ARM_HAS_SHAPES /* An orientation of zeros then means any. The scene here is empty. */
+  if (count == 3) return read_numbers(words, inputs->goal_position, 3);
+#endif
 #ifdef PG_ARM_HAS_GOAL_ORIENTATION
   if (count != 7 || !read_numbers(words + 3, inputs->goal_orientation, 4)) return 0;
 #else

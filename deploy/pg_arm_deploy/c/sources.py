@@ -150,7 +150,7 @@ def _enum(members: Iterable[str]) -> str:
 
 def _goal_checks(sizes: dict[str, int]) -> Iterable[str]:
     refusals = [f"!within(inputs->{n}, {size}, {literal(MAX_GOAL)})" for n, size in sizes.items()]
-    if "goal_orientation" in sizes:
+    if "goal_orientation" in sizes and "shapes" not in sizes:  # In a scene, zeros mean any.
         refusals.append(f"within(inputs->goal_orientation, 4, {literal(MIN_QUATERNION)})")
     return (f"  if ({refusal}) return PG_ARM_BAD_GOAL;" for refusal in refusals)
 
