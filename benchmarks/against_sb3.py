@@ -1,6 +1,6 @@
 """Our methods beside Stable-Baselines3's, with the same settings, on classic control tasks.
 
-    python benchmarks/against_sb3.py [--seeds 5] [--only ppo sac]
+    python benchmarks/against_sb3.py [--seeds 5] [--only ppo sac] [--quick]
 
 Each of two processes takes a seed, and trains ours and then theirs on one thread. Times are of
 training alone. Returns are of the final policy's most likely actions, on the same 30 episodes.
@@ -12,6 +12,7 @@ import math
 import multiprocessing
 import tempfile
 import time
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -40,6 +41,7 @@ CASES = [
     ("CartPole-v1", "dqn", 50_000),
 ]
 EPISODES = 30
+QUICK_SHARE = 0.25  # of the steps; enough to compare speeds, and too few to compare returns
 
 
 def unit_actions(env: gymnasium.Env) -> gymnasium.Env:
@@ -117,12 +119,13 @@ def theirs(settings: pg_arm.TrainSettings) -> tuple[float, float]:
         return pg_arm.estimate_objective(act, env, EPISODES).mean, seconds
 
 
-def both(env: str, algo: str, steps: int | None, seed: int) -> tuple[float, ...]:
+def both(env: str, algo: str, steps: int | None, seed: int, share: float) -> tuple[float, ...]:
     torch.set_num_threads(1)
     with tempfile.TemporaryDirectory() as out, gymnasium.make(env) as scored:
         settings = pg_arm.TrainSettings(
             env=env, algo=algo, steps=steps, seed=seed, workers=1, out=out
         )
+        settings = replace(settings, steps=round(share * choose_method(settings).settings.steps))
         trained = pg_arm.train(settings, quiet=True)
         score = pg_arm.estimate_objective(exported_policy(PolicyFile(out)), scored, EPISODES)
     return score.mean, trained.seconds, *theirs(settings)
@@ -134,13 +137,15 @@ def main() -> None:
     )
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--only", nargs="+", metavar="ALGO")
+    parser.add_argument("--quick", action="store_true", help="two short seeds, for speed alone")
     flags = parser.parse_args()
+    seeds, share = (2, QUICK_SHARE) if flags.quick else (flags.seeds, 1)
     print("| task | method | our return | their return | our time [s] | their time [s] | speed |")
     print("|---|---|--:|--:|--:|--:|--:|")
     cases = [case for case in CASES if not flags.only or case[1] in flags.only]
     with multiprocessing.get_context("spawn").Pool(2) as pool:
         jobs = {
-            case: [pool.apply_async(both, (*case, seed)) for seed in range(flags.seeds)]
+            case: [pool.apply_async(both, (*case, seed, share)) for seed in range(seeds)]
             for case in cases
         }
         for (env, algo, _), results in jobs.items():

@@ -112,7 +112,7 @@ def main(policy: str, repeats: int) -> None:
     rounds = np.array(
         [[seconds_each(*each) for each in contenders.values()] for _ in range(repeats)]
     )
-    print(f"\n{default.task}: CPU time over {len(ticks)} ticks of {MOVES} moves, and in predict's time")
+    print(f"\n{default.task}: CPU time a tick, over {len(ticks)} of them, and in predict's time")
     for name, seconds in zip(contenders, rounds.T, strict=True):
         least, median, most = np.quantile(seconds / rounds[:, 0], [0, 0.5, 1])
         ratios = f"{median:.2f}× ({least:.2f} to {most:.2f})"

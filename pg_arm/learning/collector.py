@@ -1,6 +1,7 @@
 """Running a policy in a vector environment, to get transitions."""
 
 import contextlib
+import math
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from torch import Tensor
 from pg_arm.learning import distributed
 from pg_arm.learning.normalise import RunningMeanStd
 from pg_arm.vec_env.protocol import VecEnv
-from pg_arm_deploy.base.arrays import Array, float32
+from pg_arm_deploy.base.arrays import Array, between, float32
 from pg_arm_deploy.base.errors import PgArmError
 
 Act = Callable[[Tensor], Tensor]
@@ -71,11 +72,13 @@ class Collector:
         self._observation = self.env.restart(self._rng)
         self._return, self._discounted_return = np.zeros((2, self.env.count))
 
+    @torch.no_grad()
     def rollout(self, act: Act, length: int) -> Transitions:
         """`length` steps of every environment, going on from where the last call stopped."""
         everyone = np.ones(self.env.count, bool)
         return self._stacked([self._step(act, everyone) for _ in range(length)])
 
+    @torch.no_grad()
     def episodes(self, act: Act) -> Trajectories:
         """One whole episode of every environment."""
         self.restart()
@@ -133,24 +136,23 @@ class Collector:
         if self._normalise:
             self._observation_stats.add(observation)
             observation = (scale := self._observation_stats.normaliser())(observation)
-        with torch.no_grad():
-            action = act(torch.from_numpy(observation)).numpy()
+        action = act(torch.from_numpy(observation)).numpy()
         _require_finite("the policy's action", action)
         result, self._observation = self.env.advance(action, self._rng)
         _require_finite("the environment's observation", result.observation)
         _require_finite("the environment's reward", result.reward)
 
         reward, next_observation = result.reward * counted, result.observation
-        self.steps += int(counted.sum())
+        self.steps += int(np.count_nonzero(counted))
         self._return += reward
         if self._normalise:
             self._discounted_return = discount * self._discounted_return + reward
             self._return_stats.add(self._discounted_return[counted])
-            reward = (reward / np.sqrt(self._return_stats.variance + 1e-8)).clip(-10, 10)
+            reward = between(reward / math.sqrt(self._return_stats.variance + 1e-8), -10, 10)
             next_observation = scale(next_observation)
 
         ended = result.terminated | result.truncated
-        if ended.any():
+        if np.count_nonzero(ended):
             for row in np.flatnonzero(ended & counted):
                 if (scores := self.env.scores(result, int(row))) is not None:
                     self.finished.append({"return": float(self._return[row]), **scores})
@@ -164,5 +166,5 @@ class Collector:
 
 
 def _require_finite(name: str, values: Array) -> None:
-    if not np.isfinite(values).all():
+    if np.count_nonzero(np.isfinite(values)) < values.size:  # quicker than `all` for a few
         raise Diverged(f"{name} is NaN or infinite")

@@ -9,12 +9,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.optim.adam import adam
 
 from pg_arm.learning import distributed
 
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.99, "eps": 1e-8, "weight_decay": 0.0}
-ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
+ADAM |= {"amsgrad": False, "maximize": False}
 
 
 class Mlp(nn.Module):
@@ -81,7 +80,8 @@ class Target(nn.Module):
 class Optimiser:
     """Adam on some parameters. Other parameters in a loss are left alone, and cost no gradient.
 
-    It calls Adam's function: torch's class would import its compiler, which takes two seconds.
+    It calls Adam's kernel: torch's class would import its compiler, which takes two seconds, and
+    its function takes longer to sort the tensors than the kernel does to update small ones.
     """
 
     def __init__(
@@ -97,16 +97,20 @@ class Optimiser:
         }
         self._moments = [list(row.split(self._sizes)) for row in self._state["moments"]]
         self._steps = list(self._state["steps"])
+        self._gradient = torch.zeros(sum(self._sizes))
+        self._gradients = list(self._gradient.split(self._sizes))
+        self._shaped = [g.view_as(p) for g, p in zip(self._gradients, self.parameters, strict=True)]
 
     def step(self, loss: Tensor) -> float:
         """One step down `loss`, or down its mean over the ranks. Its value is returned."""
-        parts = torch.autograd.grad(loss, self.parameters)
-        gradient = distributed.all_reduce_mean(torch.cat([part.reshape(-1) for part in parts]))
-        if self._max_norm and (norm := float(gradient.norm())) > self._max_norm:
+        torch._foreach_copy_(self._shaped, torch.autograd.grad(loss, self.parameters))
+        gradient = distributed.all_reduce_mean(self._gradient)
+        if self._max_norm and (norm := math.sqrt(gradient.dot(gradient))) > self._max_norm:
             gradient *= self._max_norm / norm
+        self._state["steps"] += 1
         means, squares = self._moments
-        gradients = list(gradient.split(self._sizes))
-        adam(self._flat, gradients, means, squares, [], self._steps, lr=self._rate, **ADAM)
+        tensors = (self._flat, self._gradients, means, squares, [], self._steps)
+        torch._fused_adam_(*tensors, lr=self._rate, **ADAM)
         return loss.item()
 
     def scale_learning_rate(self, share: float) -> None:

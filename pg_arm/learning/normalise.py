@@ -22,11 +22,12 @@ class RunningMeanStd:
         return cls(np.array(1e-4), np.zeros(shape), np.ones(shape))
 
     def add(self, batch: Array) -> None:
-        self.count = np.asarray(self.count + len(batch))
-        share, shift = len(batch) / self.count, batch.mean(axis=0, dtype=float) - self.mean
-        self.mean = np.asarray(self.mean + share * shift)
-        within = (1 - share) * self.variance + share * batch.var(axis=0, dtype=float)
-        self.variance = np.asarray(within + share * (1 - share) * shift**2)
+        """Welford's update, with the deviations d from the old mean: μ ← μ + Σd / n."""
+        count, deviations = float(self.count) + len(batch), batch - self.mean[None]
+        shift = np.add.reduce(deviations) / count
+        squares = float(self.count) * self.variance + np.add.reduce(deviations * deviations)
+        self.count, self.mean = np.asarray(count), np.asarray(self.mean + shift)
+        self.variance = np.asarray(np.maximum(squares / count - shift * shift, 0))
 
     def sums(self) -> Array:
         """The count, Σx and Σx², which add up across streams."""

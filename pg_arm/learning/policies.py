@@ -32,7 +32,8 @@ class GaussianPolicy(nn.Module):
         return self.mean.forward(observation)
 
     def sample(self, observation: Tensor) -> Tensor:
-        return self.draw(observation, 1)[0]
+        mean = self.forward(observation)
+        return torch.addcmul(mean, self.log_std.exp(), torch.randn_like(mean))
 
     def draw(self, observation: Tensor, count: int) -> Tensor:
         """`count` actions for each observation, (count, batch, actions)."""
@@ -40,15 +41,17 @@ class GaussianPolicy(nn.Module):
         return torch.addcmul(mean, self.log_std.exp(), torch.randn(count, *mean.shape))
 
     def log_probability(self, observation: Tensor, action: Tensor) -> Tensor:
-        standardised = (action - self.forward(observation)) / self.log_std.exp()
-        return gaussian_log_density(standardised, self.log_std)
+        return self.log_density(self.forward(observation), action)
+
+    def log_density(self, mean: Tensor, action: Tensor) -> Tensor:
+        return gaussian_log_density((action - mean) / self.log_std.exp(), self.log_std)
 
     def entropy(self, observation: Tensor) -> Tensor:
         return (self.log_std + (LOG_SQRT_2PI + 0.5)).sum()
 
-    def bounds_loss(self, observation: Tensor) -> Tensor:
+    def bounds_loss(self, mean: Tensor) -> Tensor:
         """A penalty on a mean past ±1. Its draws are all clipped alike, so none could fetch it."""
-        return (self.forward(observation).abs() - 1).relu().square().sum(-1).mean()
+        return functional.softshrink(mean, 1.0).square().sum() / len(mean)
 
 
 class SoftmaxPolicy(nn.Module):

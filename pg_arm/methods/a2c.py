@@ -44,9 +44,12 @@ class Learner:
         observation, action, advantage, target, explained = compute_advantages(
             steps, self.critic, settings.gae_lambda
         )
-        loss = policy_gradient_loss(self.actor.log_probability(observation, action), advantage)
         if isinstance(self.actor, GaussianPolicy):
-            loss = loss + self.actor.bounds_loss(observation)
+            mean = self.actor.forward(observation)
+            loss = policy_gradient_loss(self.actor.log_density(mean, action), advantage)
+            loss = loss + self.actor.bounds_loss(mean)
+        else:
+            loss = policy_gradient_loss(self.actor.log_probability(observation, action), advantage)
         if settings.entropy_bonus:
             loss = loss - settings.entropy_bonus * self.actor.entropy(observation)
         return {

@@ -100,9 +100,10 @@ class Learner:
         with torch.no_grad():
             draws = self.actor.draw(observation, DRAWS)
             values = _values_of(self.critic, observation, draws)
-        log_probability = self.actor.log_probability(observation, draws)
+        mean = self.actor.forward(observation)
+        log_probability = self.actor.log_density(mean, draws)
         loss = sampled_gradient_loss(log_probability, values, self.settings.baseline)
-        return loss + self.actor.bounds_loss(observation)
+        return loss + self.actor.bounds_loss(mean)
 
 
 def _values_of(critic: torch.nn.Module, observation: Tensor, draws: Tensor) -> Tensor:
