@@ -56,6 +56,7 @@ class SceneNews(NamedTuple):
     """What guidance is told of a scene, each (batch, 1).
 
     Attributes:
+        cluttered: Whether it has any shape.
         changed: Whether it differs from the last tick's; `rearranged`, so much that a goal which
             was given up is worth another try.
         evading: Whether the arm is keeping out of a shape's path, and so owes no progress.
@@ -63,6 +64,7 @@ class SceneNews(NamedTuple):
         solution: What stands in for the search in training, (batch, joints); or None.
     """
 
+    cluttered: Tensor
     changed: Tensor
     rearranged: Tensor
     evading: Tensor
@@ -112,7 +114,8 @@ class Guidance:
         apart = pinned | (state.ik.pinned > 0) | ((state.ik.resting > 0) & (moved > 0))
         restart = first | (moved > JUMP) | (is_new & apart)
         drift = xp.where(restart, 0.0, xp.maximum(moved, state.drift / 2))
-        problem = IkProblem(position, request.goal, request.scenery, drift, pinned)
+        choosy = news.cluttered & ~pinned if news else pinned & ~pinned
+        problem = IkProblem(position, request.goal, request.scenery, drift, pinned, choosy)
         told = news.solution if news else None
         if told is None:
             solution = ik.restarted(state.ik, restart, problem, error)

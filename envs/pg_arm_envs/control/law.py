@@ -184,7 +184,11 @@ class ControlLaw:
             state = state._replace(scene=state.scene._replace(motion=motion))
         observed, (_, request, computed) = self.observe(reading, inputs, state)
         verdict = self.guidance.verdict(observed.state.guidance, request.straight)
-        state = self.act(actor(observed.observation), observed, computed, verdict.blocked)
+        action, guidance = actor(observed.observation), observed.state.guidance
+        if self.navigator:
+            stalling = guidance.stall.ticks * (1 / self.guidance.detector.ticks)
+            action = action + observed.freedom * self.navigator.nudge(stalling, guidance.stalls)
+        state = self.act(action, observed, computed, verdict.blocked)
         reporter = Reporter(self.task, self.limiter, self.units, self.guard.model.with_itself)
         return reporter.reported(state, reading, inputs, request, verdict, observed.near.distance)
 
@@ -201,7 +205,7 @@ class ControlLaw:
         navigator, scene, shapes, news = self.navigator, state.scene, NONE, None
         if navigator:
             shapes = navigator.reader.read(inputs["shapes"], inputs["carried"])
-            news = navigator.news(scene, inputs.get("solution"))
+            news = navigator.news(scene, shapes, inputs.get("solution"))
         request = Request.of(task, aim.goal, inputs, reading, shapes)
 
         near, guard = self.guard.measure(kinematic, request.scenery, motion.step, state.guard)

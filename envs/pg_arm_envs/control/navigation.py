@@ -19,6 +19,7 @@ from pg_arm_envs.model.arm import Arm
 # The arm is sensed where it is, and ahead: at these shares of its way, but at most so many radians.
 SHARES, FURTHEST = (0, 0.3, 0.55, 0.8), (0, 0.3, 0.7, 1.4)
 CLOSE, FURTHER = 0.04, 0.2  # reaches, the two scales on which a gap is shown
+NUDGE, NUDGE_DRIFT = 0.6, 0.2  # of an action's range, and of the change from stall to stall
 HINDERED = 0.16  # reaches from a shape, within which the network may make even small detours
 
 
@@ -48,6 +49,7 @@ class Navigator:
     evasion: Evasion
     shares: Tensor
     furthest: Tensor
+    nudge_rates: Tensor
 
     @classmethod
     def of(cls, arm: Arm, shapes: int, control_hz: float) -> "Navigator":
@@ -58,15 +60,18 @@ class Navigator:
             ShapeTracker.of(shapes, control_hz),
             Evasion(outline, control_hz),
             *(float32(np.array(each)[:, None]) for each in (SHARES, FURTHEST)),
+            float32(np.random.default_rng(0).uniform(1, 6, len(arm.home))),
         )
 
     @property
     def widths(self) -> SceneState:
         return SceneState(self.doorway.widths, self.tracker.widths, 1, 1)
 
-    def news(self, state: SceneState, solution: Tensor | None) -> SceneNews:
+    def news(self, state: SceneState, shapes: Shapes, solution: Tensor | None) -> SceneNews:
         flags = (state.motion.changed, state.motion.rearranged, state.evading)
-        return SceneNews(*(flag > 0 for flag in flags), state.detour, solution)
+        return SceneNews(
+            self._is_cluttered(shapes), *(flag > 0 for flag in flags), state.detour, solution
+        )
 
     def bearings(self, last: SceneState, position: Tensor, way: Tensor, shapes: Shapes) -> Bearings:
         """For an arm at `position`, which is `way` (batch, joints) from its solution."""
@@ -94,10 +99,24 @@ class Navigator:
             "ahead": _described(gap[:, 1:], normal[:, 1:], slope[:, 1:]),
             "links_ahead": _flat(_nearness(xp.min(sensed.gap[:, 1:], axis=1))),
         }
-        has_shapes = xp.max(shapes.around.ball[:, : self.tracker.count], axis=1) >= 0
         freedom = to_unit_range(2 - xp.min(gap, axis=1, keepdims=True) * (2 / HINDERED))
         state = last._replace(door=door, detour=route.detour)
-        return Bearings(state, route.heading, xp.where(has_shapes, freedom, 0.0), parts)
+        return Bearings(
+            state, route.heading, xp.where(self._is_cluttered(shapes), freedom, 0.0), parts
+        )
+
+    def nudge(self, stalling: Tensor, stalls: Tensor) -> Tensor:
+        """What to add to the action of an arm that makes no progress, (batch, joints). In training,
+        noise carries it off the spots where the network's wishes cancel; here this does.
+
+        Args:
+            stalling: The share of the time that makes a stall, (batch, 1); `stalls` counts those.
+        """
+        phase = (1 + stalls + NUDGE_DRIFT * stalling) * self.nudge_rates
+        return NUDGE * to_unit_range(3 * stalling - 1) * namespace(stalls).sin(phase)
+
+    def _is_cluttered(self, shapes: Shapes) -> Tensor:
+        return namespace(self.shares).max(shapes.around.ball[:, : self.tracker.count], axis=1) >= 0
 
 
 def _nearness(gap: Tensor) -> Tensor:

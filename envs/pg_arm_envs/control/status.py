@@ -49,7 +49,7 @@ class Reporter(NamedTuple):
         cause = xp.where(at_limit, float(Cause.JOINT_LIMIT), cause)
         cause = xp.where(gap < NEAR_GUARD, float(Cause.COLLISION), cause)
         no_solution = xp.where(
-            state.guidance.ik.collides > 0,
+            state.guidance.ik.met > 0,
             float(Cause.GOAL_COLLIDES),
             0 * gap + float(Cause.OUT_OF_REACH),
         )

@@ -50,7 +50,8 @@ INEXACT_COST, COLLISION_COST = 20.0, 30.0  # rad, more than any way; once the fi
 LOYALTY = 0.3  # rad, by which another must beat the chosen one, so that the arm does not waver
 RECALLED_LOYALTY = 1.0  # rad more, for a solution that was used a lap ago
 DETOUR = 6.0  # rad for each reach of a move; a remembered solution further off is not used
-COUNTS = ("found", "resting", "slot", "iteration", "failures")  # zeros for a new goal
+FAR_SOLUTION, CHOOSY_ROUNDS = 2.5, 3  # rad; among shapes, a nearer one is sought for so long
+COUNTS = ("found", "met", "resting", "slot", "iteration", "failures")  # zeros for a new goal
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,7 @@ class MultiStartIk:
         is_fixed = problem.pinned | (guessing & (state.recalled > 0))
         slot = xp.where(is_fixed, state.slot, as_float(cheapest[:, None]))
 
+        met = xp.maximum(state.met, xp.max(as_float(excess < CLOSE), axis=1, keepdims=True))
         facts = xp.stack([found.error, excess, collides, likeness], axis=2)
         best = as_float(slot == self.slots)[:, None] @ xp.concat([facts, candidates], axis=2)
         error, excess, collides, likeness, target = split(
@@ -151,6 +153,10 @@ class MultiStartIk:
         close = as_float((excess < CLOSE) | problem.pinned)
         is_found, is_final = close * (1 - collides), (excess < EXACT) & (likeness < UNLIKE)
         resting = is_found * as_float((phase > ROUND - 1.5) & is_final & (problem.drift < STILL))
+        is_far = length((target - problem.position) / self.solver.units) > FAR_SOLUTION
+        resting = resting * as_float(
+            ~(problem.choosy & is_far & (state.iteration < CHOOSY_ROUNDS * ROUND))
+        )
         is_new = (resting > state.resting) & ~problem.pinned
         return state._replace(
             target=target,
@@ -159,6 +165,7 @@ class MultiStartIk:
             found=is_found,
             usable=xp.where(guessing, as_float(error < PROMISING), is_found),
             collides=close * collides,
+            met=met,
             resting=resting,
             pinned=as_float(problem.pinned),
             slot=slot,

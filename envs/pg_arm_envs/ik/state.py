@@ -21,6 +21,7 @@ class IkState(NamedTuple):
         found: 1 if the target meets the goal, or nearly, and is free.
         usable: 1 if the arm should go to it: it is found, or the first round makes that likely.
         collides: 1 if it meets the goal, but is not free.
+        met: 1 once any candidate has met the goal, free or not.
         resting: 1 if there is nothing left to search for.
         pinned: 1 if the target was given.
         preferred: What the first round's candidates keep close to.
@@ -34,6 +35,7 @@ class IkState(NamedTuple):
     found: Tensor
     usable: Tensor
     collides: Tensor
+    met: Tensor
     resting: Tensor
     pinned: Tensor
     slot: Tensor
@@ -55,6 +57,7 @@ class IkProblem(NamedTuple):
         position: Where the arm is, (batch, joints).
         drift: How far the goal has lately moved in a tick, (batch, 1) [reaches].
         pinned: Whether the target is given, and is only to be checked, (batch, 1).
+        choosy: Whether shapes are about, so that a better solution is worth more rounds, likewise.
     """
 
     position: Tensor
@@ -62,6 +65,7 @@ class IkProblem(NamedTuple):
     scenery: Scenery
     drift: Tensor
     pinned: Tensor
+    choosy: Tensor
 
 
 def repeated(values: Tensor, count: int) -> Tensor:
