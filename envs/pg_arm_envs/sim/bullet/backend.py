@@ -9,8 +9,8 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.pool import WorkerPool, even_slices
 from pg_arm_envs.sim.bullet.servos import Physics, ServoWorld, StepInput
 
-# A world costs 30 MB, and a crowded one steps more slowly.
-MIN_WORLD, MAX_WORLD, USUAL_WORLDS = 16, 64, 4
+# A world costs 30 MB, and a crowded one steps more slowly. So both grow as the root of the count.
+MIN_WORLD, MAX_WORLD = 16, 64
 
 
 class BulletBackend:
@@ -21,7 +21,7 @@ class BulletBackend:
     """
 
     def __init__(self, arm: Arm, count: int, workers: int, coarse: bool) -> None:
-        size = np.clip(math.ceil(count / USUAL_WORLDS), MIN_WORLD, MAX_WORLD)
+        size = np.clip(2 * math.sqrt(count), MIN_WORLD, MAX_WORLD)
         self._rows = even_slices(count, math.ceil(count / size))
         worlds = [(arm, rows.stop - rows.start, coarse) for rows in self._rows]
         self._worlds = WorkerPool(ServoWorld, worlds, workers)
