@@ -49,7 +49,7 @@ class ArmEnv(ArmEnvBase, gymnasium.Env[Array, Array]):
             np.asarray(action)[None], self.np_random
         )
         self._view.follow()
-        own_info = {name: values[0].item() for name, values in info.items()}
+        own_info = {name: values.item() for name, values in info.items()}
         return observation[0], float(reward[0]), bool(terminated[0]), bool(truncated[0]), own_info
 
     def render(self) -> Any:

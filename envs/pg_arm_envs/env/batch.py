@@ -148,9 +148,10 @@ class BatchEnv:
         stuck = "solution" in inputs and observed.state.guidance.stalls[:, 0] >= TOLD_STALLS
         truncated = ((ticks >= self.settings.episode_ticks) | stuck) & ~terminated
         # A repeat that fails is not remembered again, or hopeless ones would crowd out the others.
-        if (failed := (collided | truncated) & self._running & ~replayed).any():
-            self.sampler.remember(rows_of(specs, failed))
-        self._running &= ~(terminated | truncated)
+        if np.count_nonzero(ended := terminated | truncated):
+            if (failed := (collided | truncated) & self._running & ~replayed).any():
+                self.sampler.remember(rows_of(specs, failed))
+            self._running &= ~ended
 
         moved = (self.plant.position, kinematic, inputs, step, change, last_change)
         tick = Tick(*moved, succeeded, collided, 1 / law.task.control_hz)

@@ -71,10 +71,10 @@ class Rewards:
             )
             terms["progress"] = _cost(law, last) - _cost(law, after)
             terms["joint_limits"] = -np.sum(np.square(off_centre**2), axis=1) * tick.seconds
-            terms["acceleration"] = -np.mean((tick.change / most) ** 2, axis=1)
+            terms["acceleration"] = -((tick.change / most) ** 2).sum(1) / len(most)
             terms["time"] = np.full(len(moved), -tick.seconds)
             terms["path"] = -np.linalg.norm(moved, axis=1)
-            terms["jerk"] = -np.mean(((tick.change - tick.last_change) / most) ** 2, axis=1)
+            terms["jerk"] = -(((tick.change - tick.last_change) / most) ** 2).sum(1) / len(most)
         for name, term in self._own.items():
             terms[name] = np.asarray(term(tick), float)
             shape, wanted = terms[name].shape, tick.collided.shape

@@ -118,6 +118,8 @@ class ShardedEnv:
         self, method: Callable[..., Any], shares: list[Any], rng: np.random.Generator
     ) -> list[Any]:
         """Each group gets its share, and random numbers of its own that follow from `rng`."""
+        if len(shares) == 1:
+            return [method(self.local, shares[0], rng)]
         seeds = [rng.integers(2**63) for _ in shares[1:]]
         streams = [*map(np.random.default_rng, seeds), rng]
         return self._groups.call(method, list(zip(shares, streams, strict=True)))

@@ -18,13 +18,13 @@ def one_blas_thread(method: Callable[Given, Returned]) -> Callable[Given, Return
     @functools.wraps(method)
     def limited(*arguments: Given.args, **keywords: Given.kwargs) -> Returned:
         # By hand, as threadpoolctl's own context costs a twentieth of a single arm's step.
-        before = [library.get_num_threads() for library in _BLAS]
-        for library in _BLAS:
+        before = [(each, threads) for each in _BLAS if (threads := each.get_num_threads()) != 1]
+        for library, _ in before:
             library.set_num_threads(1)
         try:
             return method(*arguments, **keywords)
         finally:
-            for library, threads in zip(_BLAS, before, strict=True):
+            for library, threads in before:
                 library.set_num_threads(threads)
 
     return limited

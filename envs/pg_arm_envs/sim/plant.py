@@ -110,7 +110,7 @@ class Plant:
         hz, count = self.physics.control_hz, len(self._drawn)
         fine = math.ceil(STOCK_HZ / hz)
         delay = 1e-3 * hz * (self._of("delay_ms") + rng.random(count) * self._of("jitter_ms"))
-        age = delay[:, None, None] + np.linspace(1, 0, fine + 1)[1:]
+        age = delay[:, None, None] + np.arange(fine - 1, -1, -1) / fine
         shares = np.maximum(1 - np.abs(age - np.arange(self._commands.shape[1])[:, None]), 0)
         shares = shares.reshape(count, -1, self.physics.steps, fine // self.physics.steps)
         kept = (1 - self._of("gain")[:, None]) ** (STOCK_HZ / (hz * fine))
