@@ -3,15 +3,19 @@
 import contextlib
 
 import numpy as np
+import psutil
 import pytest
 from scipy.spatial.transform import Rotation
 
+from pg_arm_deploy.scene import Shape
 from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, SIZE, Kind
 from pg_arm_envs.build.load import load_arm
 from pg_arm_envs.kinematics.forward import Kinematics
 from pg_arm_envs.settings import NO_DISTURBANCES
 from pg_arm_envs.sim import broad_phase
 from pg_arm_envs.sim.bullet.servos import Physics
+from pg_arm_envs.sim.driver import SimulatedDriver
+from pg_arm_envs.sim.grasping.box import Box
 from pg_arm_envs.sim.plant import Plant
 from pg_arm_envs.sim.scene import SceneRows
 
@@ -109,3 +113,32 @@ def test_a_shape_never_touches_a_neighbouring_arm(panda):
     shapes[0] = [Kind.BOX, 51, 0, 0, *UNTURNED, 100, 100, 100]
     with at_home(panda, 4) as touching:
         assert not touching(shapes, np.zeros((4, 11))).any()
+
+
+def test_ever_new_shapes_use_up_no_memory_and_print_nothing(panda, capfd):
+    rng, used = np.random.default_rng(0), []
+    with at_home(panda, 16) as touching:
+        for _ in range(2):
+            for _ in range(60):
+                shapes = random_rows(rng, (16, 1), (0, 0, 0.3), 0.01, 0.1)
+                shapes[..., KIND] = Kind.BOX
+                assert touching(shapes, np.zeros((16, 11))).all()
+            used.append(psutil.Process().memory_info().rss)
+    assert used[1] - used[0] < 500_000
+    assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("simulator", SIMULATORS)
+def test_a_loose_box_rests_on_a_shape_and_is_not_pushed_by_its_own(panda, simulator):
+    board, place = Shape.box((0.2, 0.2, 0.02), (-0.6, 0, 0.19)), (-0.6, 0, 0.22)
+    own = Shape.box(Box(place).size, np.add(place, 0.005))
+    with contextlib.closing(SimulatedDriver(panda, simulator, boxes=[Box(place)])) as driver:
+        for shapes, height in [(np.vstack([own.rows, board.rows]), 0.22), (own.rows, 0.02)]:
+            driver.show_scene(shapes, NOTHING)
+            for _ in range(15):
+                driver.send(panda.home)
+            assert driver.boxes[0].position == pytest.approx([-0.6, 0, height], abs=0.002)
+        assert not driver.collided
+        driver.show_scene(own.rows, Shape.sphere(0.12, (0, 0, -0.2)).rows[0])
+        driver.send(panda.home)
+        assert driver.collided

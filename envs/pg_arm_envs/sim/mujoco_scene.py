@@ -9,7 +9,7 @@ from pg_arm_assets.description import Description, transform_points
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, Kind
-from pg_arm_envs.sim.mjcf import SHAPE_SLOTS, mujoco_geometry
+from pg_arm_envs.sim.mjcf import MEETS_BOXES, MEETS_PARTS, SHAPE_SLOTS, mujoco_geometry
 from pg_arm_envs.sim.scene import hand_segments
 
 try:
@@ -34,13 +34,15 @@ class MujocoScene:
         model.geom_contype[self._slots] = 0
         model.geom_sameframe[[*self._slots, self._carried]] = 0  # Or their poses would be skipped.
 
-    def arrange(self, shapes: Array, carried: Array) -> None:
-        """`shapes` (count, 11) and `carried` (11,), as in `SceneRows`."""
-        if len(shapes := shapes[shapes[:, KIND] > 0]) > SHAPE_SLOTS:
+    def arrange(self, shapes: Array, carried: Array, supports: Array | None = None) -> None:
+        """As in `SceneRows`, for one arm. `supports` marks the shapes that loose boxes rest on."""
+        used = shapes[:, KIND] > 0
+        if len(shapes := shapes[used]) > SHAPE_SLOTS:
             raise PgArmError(f"MuJoCo holds {SHAPE_SLOTS} shapes here, not {len(shapes)}.")
         self._model.geom_contype[self._used] = 0
         self._used = self._slots[: len(shapes)]
-        self._model.geom_contype[self._used] = 1
+        meets_boxes = 0 if supports is None else MEETS_BOXES * supports[used]
+        self._model.geom_contype[self._used] = MEETS_PARTS | meets_boxes
         for geom, row in zip(self._used, shapes, strict=True):
             self._become(geom, row)
         self._is_carrying = carried[KIND] != Kind.UNUSED

@@ -1,12 +1,16 @@
 """A loose object for a simulated arm to pick up."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.inputs import MAX_GOAL, checked
+from pg_arm_deploy.scene.distances import signed_distances
+from pg_arm_deploy.shape_rows import KIND
 
 FRICTION = 1.0  # between a box and the fingers, as of rubber pads
 PAD_RADIUS = 0.01  # m; the lever with which that friction keeps a held box from swivelling
@@ -35,3 +39,13 @@ class Box:
         size = checked("A box's size", self.size, 3, MAX_GOAL)
         require(size.min() > 0, "A box's size", self.size, "above 0")
         require(0 < self.mass < np.inf, "A box's mass", self.mass, "above 0")
+
+
+def supports(shapes: Array, boxes: Sequence[Box]) -> Array:
+    """Which of `shapes` (count, 11) are solid to loose boxes.
+
+    One that holds the centre of a box is that box, as the scene knows it, and must not push it.
+    """
+    solid, centres = shapes[:, KIND] > 0, np.reshape([box.position for box in boxes], (-1, 3))
+    solid[solid] = (signed_distances(shapes[solid], centres) > 0).all(axis=1)
+    return np.asarray(solid)

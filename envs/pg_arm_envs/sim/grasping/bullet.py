@@ -10,7 +10,8 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_GAIN, STOCK_HZ
 from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.sim.bullet.servos import ServoWorld
-from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box
+from pg_arm_envs.sim.bullet.shape_bodies import ShapeBodies
+from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box, supports
 from pg_arm_envs.sim.grasping.fingers import with_fingers
 from pg_arm_envs.sim.scene import SceneRows
 
@@ -46,6 +47,7 @@ class BulletGrasping(ServoWorld):
                 )
         world.pose(start.tolist())
         self._boxes = {self._added(box): box for box in boxes}
+        self._supports = ShapeBodies(world.client)
 
     @property
     def position(self) -> Array:
@@ -64,6 +66,9 @@ class BulletGrasping(ServoWorld):
         """One step of `period` [s] a row of `targets`. Did the arm touch anything but a box?"""
         world, collided = self.world, False
         self._scene.arrange(scene)
+        if self._boxes:
+            (shapes,) = scene.shapes
+            self._supports.arrange(shapes[supports(shapes, self.boxes)])
         pb.setTimeStep(period, world.client)
         gain = 1 - (1 - STOCK_GAIN) ** (STOCK_HZ * period)
         gains = np.where(self._mirrors, MIRRORING_GAIN, gain).tolist()

@@ -11,9 +11,9 @@ from pg_arm_assets.urdf.writer import words
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.settings import STOCK_GAIN, STOCK_HZ
-from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box
+from pg_arm_envs.sim.grasping.box import FRICTION, PAD_RADIUS, Box, supports
 from pg_arm_envs.sim.grasping.fingers import with_fingers
-from pg_arm_envs.sim.mjcf import LONGEST_STEP, RIGID, write_mjcf
+from pg_arm_envs.sim.mjcf import LONGEST_STEP, MEETS_BOXES, MEETS_PARTS, RIGID, write_mjcf
 from pg_arm_envs.sim.mujoco import MujocoBackend
 from pg_arm_envs.sim.mujoco_scene import MujocoScene, mujoco
 from pg_arm_envs.sim.scene import SceneRows
@@ -57,7 +57,8 @@ class MujocoGrasping(MujocoBackend):
         model, state, collided = self._model, self._state, False
         steps = math.ceil(period / LONGEST_STEP)
         model.opt.timestep = period / steps
-        self._scene.arrange(scene.shapes[0], scene.carried[0])
+        (shapes,), (carried,) = scene
+        self._scene.arrange(shapes, carried, supports(shapes, self.boxes))
         for state.ctrl[:] in targets:
             mujoco.mj_step(model, state, steps)
             bodies = model.geom_bodyid[state.contact.geom]
@@ -77,6 +78,7 @@ def _with_boxes(arm: Arm, boxes: Sequence[Box]) -> str:
         shape = {"type": "box", "size": words(np.ravel(box.size) / 2), "mass": words([box.mass])}
         # With a contact of the usual softness, a box slips outwards while the arm swings.
         shape |= {"solref": RIGID["solref"], "priority": "1"}
+        shape |= {"contype": str(MEETS_PARTS | MEETS_BOXES), "conaffinity": str(MEETS_BOXES)}
         ET.SubElement(
             body, "geom", shape, condim="4", friction=words([FRICTION, FRICTION * PAD_RADIUS])
         )
