@@ -118,5 +118,5 @@ def _draw(arm: Arm, settings: RobotSettings, path: Path) -> None:
         contextlib.closing(Camera(arm, load_visuals(arm, settings))) as camera,
         replacing(path) as draft,
     ):
-        moment = RenderState(arm.home, tool, {"goal_position": tool}, np.zeros((0, 3)), caption)
-        Image.fromarray(camera.picture(moment, dots=goals)).save(draft)
+        state = RenderState(arm.home, tool, {"goal_position": tool}, caption)
+        Image.fromarray(camera.picture(state, dots=goals)).save(draft)

@@ -79,7 +79,6 @@ class ArmEnvBase:
         return Box(-OBSERVATION_BOUND, OBSERVATION_BOUND, (size,)), Box(-1, 1, self.arm.home.shape)
 
     def _begin(self, fixed: EpisodeSpecs, rng: np.random.Generator) -> tuple[Array, Array]:
-        self._view.clear()
         begun, self._has_reset = self.episodes.begin(fixed, rng), True
         return begun
 

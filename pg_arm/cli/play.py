@@ -13,7 +13,8 @@ from pg_arm_deploy.cli.flags import find_local_modules, narrowed, parse
 
 @dataclass(frozen=True, kw_only=True)
 class Play(ArmCheck, EvalSettings):
-    """Watch a controller at true speed. In the window, sliders move the goal and the obstacles."""
+    """Watch a controller at true speed. In the window, sliders move the goal, and shapes can be
+    dragged with the mouse."""
 
     policy: tyro.conf.Positional[str | None] = None
     """A run's folder or an .onnx file. With none, a quick one is trained for --robot."""

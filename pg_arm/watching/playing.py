@@ -13,7 +13,8 @@ from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm.runs.stored_arm import arm_of, visuals_of
 from pg_arm.settings import TrainSettings
-from pg_arm.watching.sources import RandomGoals, logged_flight, scored_episode
+from pg_arm.watching.sources import logged_flight, scored_episode
+from pg_arm.watching.tour import Tour
 from pg_arm_assets.description import VisualMesh
 from pg_arm_assets.robot_settings import RobotSettings
 from pg_arm_deploy.base.arrays import Array
@@ -32,6 +33,7 @@ from pg_arm_envs.view.window import Window, require_display
 VIDEO_SECONDS, MAX_VIDEO_SECONDS = 10.0, 120.0
 VIDEO_FPS = 15
 TRAIL_SECONDS = 4.0
+MAX_SKIP = 0.5  # s of motion between two frames; a computer that lags more shows slow motion
 
 
 def play(
@@ -77,7 +79,7 @@ def play(
         elif log:
             show = logged_flight(controller, arm, log, task)
         else:
-            tour = RandomGoals(controller, arm, asked.seed, task)
+            tour = Tour(controller, arm, asked.seed, task)
             show = stack.enter_context(contextlib.closing(tour))
         if path:
             ticks = hz // VIDEO_FPS
@@ -99,6 +101,8 @@ def _frames(
     trail: deque[Array] = deque(maxlen=int(TRAIL_SECONDS * hz))
     with contextlib.closing(Camera(arm, visuals)) as camera:
         for tick, state in enumerate(states):
+            if state.has_jumped:
+                trail.clear()
             trail.append(state.tool)
             if tick % ticks == 0:
                 yield camera.picture(state, list(trail))
@@ -111,15 +115,22 @@ def _show(
     states = iter(show)
     if (state := next(states, None)) is None:
         raise PgArmError("There is no tick to show.")
-    sliders_at = state.goal if isinstance(show, RandomGoals) else None
+    tour = show if isinstance(show, Tour) else None
     # The window's thread prints whenever the user closes it.
-    with silenced(), contextlib.closing(Window(arm, visuals, sliders_at)) as window:
-        began, ticks = time.monotonic(), 0
-        while window.is_open and (now := time.monotonic() - began) < seconds:
-            if isinstance(show, RandomGoals) and (goal := window.moved_goal()):
-                show.steer(goal)
-            # A slow window skips frames; the arm keeps its true speed.
-            while ticks <= now * hz:
-                state, ticks = next(states, state), ticks + 1
-            window.show(state)
-            time.sleep(max(0.0, began + ticks / hz - time.monotonic()))
+    with silenced(), contextlib.closing(Window(arm, visuals, tour and state.goal)) as window:
+        window.show(state)
+        due = time.monotonic()  # when the last tick taken should have been on show
+        end = due + seconds
+        while window.is_open and (now := time.monotonic()) < end:
+            if tour and (goal := window.moved_goal()):
+                tour.steer(goal)
+            if tour and "shapes" in state.goal and (drag := window.dragged(state.goal["shapes"])):
+                tour.drag(drag)
+            # A slow window skips frames, so that the arm keeps its true speed.
+            due = max(due, now - MAX_SKIP)
+            ticks = max(1, int((now - due) * hz))
+            if passed := list(islice(states, ticks)):
+                window.show(*passed)
+                state = passed[-1]
+            due += ticks / hz
+            time.sleep(max(0.0, due + 1 / hz - time.monotonic()))

@@ -114,10 +114,10 @@ def test_a_played_log_shows_its_obstacles_and_where_joint_angles_lead(trained_fo
 
 def test_the_window_shows_the_trail_and_a_slider_moves_the_goal(trained, display):
     script = (
-        "import pg_arm.watching.sources as p; log = open('goals.txt', 'w');"
-        "steer = p.RandomGoals.steer;"
+        "import pg_arm.watching.tour as p; log = open('goals.txt', 'w');"
+        "steer = p.Tour.steer;"
         "note = lambda goal: print(*goal['goal_position'], file=log, flush=True);"
-        "p.RandomGoals.steer = lambda tour, goal: (steer(tour, goal), note(goal));"
+        "p.Tour.steer = lambda tour, goal: (steer(tour, goal), note(goal));"
         "import pg_arm.__main__"
     )
     command = [sys.executable, "-c", script, "play", str(trained.folder), "--seconds", "60"]

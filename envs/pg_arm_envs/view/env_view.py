@@ -15,35 +15,31 @@ from pg_arm_envs.view.window import NoDisplay, Window, require_display
 
 class EnvView:
     def __init__(
-        self, episodes: ShardedEnv, mode: str | None, looks: Callable[[], list[VisualMesh]]
+        self, episodes: ShardedEnv, mode: str | None, visuals: Callable[[], list[VisualMesh]]
     ) -> None:
-        self._episodes, self._mode, self._looks = episodes, mode, looks
-        self._ticker = Rate(episodes.local.settings.control_hz)
+        self._episodes, self._mode, self._visuals = episodes, mode, visuals
+        self._rate = Rate(episodes.local.settings.control_hz)
 
     def picture(self, row: int) -> Array | None:
-        return self._camera.picture(self._moment(row)) if self._mode == "rgb_array" else None
+        return self._camera.picture(self._state(row)) if self._mode == "rgb_array" else None
 
     def follow(self) -> None:
         """In human mode, show the first arm, and keep to true speed."""
         if self._mode == "human" and self._window:
-            self._window.show(self._moment(0))
-            self._ticker.wait()
-
-    def clear(self) -> None:
-        if window := vars(self).get("_window"):
-            window.break_trail()
+            self._window.show(self._state(0))
+            self._rate.wait()
 
     def close(self) -> None:
         for name in ("_camera", "_window"):
             if opened := vars(self).pop(name, None):
                 opened.close()
 
-    def _moment(self, row: int) -> RenderState:
-        return RenderState.of(self._episodes.local.law.task, *self._episodes.glimpse(row))
+    def _state(self, row: int) -> RenderState:
+        return RenderState.of_episode(self._episodes.local.law.task, *self._episodes.glimpse(row))
 
     @cached_property
     def _camera(self) -> Camera:
-        return Camera(self._episodes.local.arm, self._looks())
+        return Camera(self._episodes.local.arm, self._visuals())
 
     @cached_property
     def _window(self) -> Window | None:
@@ -55,4 +51,4 @@ class EnvView:
                 "There is no display, so render_mode='human' shows nothing.", stacklevel=2
             )
             return None
-        return Window(self._episodes.local.arm, self._looks())
+        return Window(self._episodes.local.arm, self._visuals())

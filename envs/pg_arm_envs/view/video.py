@@ -14,7 +14,7 @@ from pg_arm_envs.view.camera import HEIGHT, WIDTH
 
 ENCODINGS = {
     ".mp4": ["-pix_fmt", "yuv420p", "-movflags", "+faststart"],
-    ".gif": ["-vf", "split[a][b];[a]palettegen=64[colours];[b][colours]paletteuse=dither=none"],
+    ".gif": ["-vf", "split[a][b];[a]palettegen=128[colours];[b][colours]paletteuse=dither=none"],
 }
 
 

@@ -1,10 +1,9 @@
-"""An arm in the PyBullet GUI, with the goal, the tool's trail, the error and sliders."""
+"""An arm in the PyBullet GUI, with its scene, the goal, the tool's trail, the error and sliders."""
 
+import contextlib
 import subprocess
 import sys
-import time
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -14,12 +13,21 @@ from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import pb, silenced
 from pg_arm_envs.tasks.protocol import Goal
-from pg_arm_envs.view.render_scene import CAMERA_PITCH, CAMERA_YAW, TRAIL_COLOUR, RenderScene
+from pg_arm_envs.view.dragging import Drag, Dragging
+from pg_arm_envs.view.render_scene import LIGHT_DIRECTION, RenderScene, Viewpoint
 from pg_arm_envs.view.render_state import RenderState
 from pg_arm_envs.view.sliders import Sliders
+from pg_arm_envs.view.trail import Trail
 
-TRAIL_LINES = 120
-TEXT_PERIOD = 0.15  # s
+NEARER = 0.75  # than the camera, as the window's lens is wider
+LABEL_HEIGHT = 0.8  # reaches above what the camera looks at
+UNWANTED = (
+    pb.COV_ENABLE_RGB_BUFFER_PREVIEW,
+    pb.COV_ENABLE_DEPTH_BUFFER_PREVIEW,
+    pb.COV_ENABLE_SEGMENTATION_MARK_PREVIEW,
+    pb.COV_ENABLE_MOUSE_PICKING,
+    pb.COV_ENABLE_SHADOWS,
+)
 _TRY_WINDOW = "import pybullet as pb; pb.connect(pb.GUI, options='--width=1 --height=1')"
 
 
@@ -41,70 +49,76 @@ class Window:
 
     @silenced()  # The window's thread goes on printing for a while after it has connected.
     def __init__(
-        self, arm: Arm, looks: Sequence[VisualMesh], sliders_at: Goal | None = None
+        self, arm: Arm, visuals: Sequence[VisualMesh], sliders_at: Goal | None = None
     ) -> None:
-        self._scene = scene = RenderScene(arm, looks, window=True)
+        self._scene = scene = RenderScene(arm, visuals, window=True)
         self._client = client = scene.world.client
-        for panel in ("RGB_BUFFER", "DEPTH_BUFFER", "SEGMENTATION_MARK"):
-            pb.configureDebugVisualizer(
-                getattr(pb, f"COV_ENABLE_{panel}_PREVIEW"), 0, physicsClientId=client
-            )
-        for feature in (pb.COV_ENABLE_MOUSE_PICKING, pb.COV_ENABLE_SHADOWS):
+        for feature in UNWANTED:
             pb.configureDebugVisualizer(feature, 0, physicsClientId=client)
-        distance = 0.75 * scene.camera_distance  # The window's lens is wider than the camera's.
-        pb.resetDebugVisualizerCamera(distance, CAMERA_YAW, CAMERA_PITCH, scene.focus, client)
-        self._text_at = scene.focus + np.array([0, 0, 0.8 * arm.reach])
-        self._text, self._text_due = -1, 0.0
-        self._lines: deque[int] = deque()
-        self._trail_end: Array | None = None
-        self._line_length = 0.015 * arm.reach
-
+        pb.configureDebugVisualizer(lightPosition=LIGHT_DIRECTION, physicsClientId=client)
+        focus, distance, yaw, pitch = Viewpoint.of(arm)
+        pb.resetDebugVisualizerCamera(NEARER * distance, yaw, pitch, scene.placed(focus), client)
+        self._label_at = scene.placed(focus) + np.array([0, 0, LABEL_HEIGHT * arm.reach])
+        self._label, self._caption = -1, ""
+        self._trail, self._dragging = Trail(client, arm.reach), Dragging(client, scene.upright)
         self._sliders = Sliders(client, sliders_at, arm.rig.extent) if sliders_at else None
-        pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, 1, physicsClientId=client)
+        self._set_drawing(True)
 
     @property
     def is_open(self) -> bool:
         return bool(pb.isConnected(self._client))
 
     def moved_goal(self) -> Goal | None:
-        return self._sliders.moved_goal() if self._sliders else None
+        """What the sliders say, if they have moved since the last call."""
+        with self._unless_closed():
+            return self._sliders.moved_goal() if self._sliders else None
+        return None
 
-    def show(self, moment: RenderState) -> None:
-        try:
-            self._scene.show(moment)
-            self._extend_trail(self._scene.placed(moment.tool))
-            if time.monotonic() >= self._text_due:
-                self._text_due = time.monotonic() + TEXT_PERIOD
-                self._text = pb.addUserDebugText(
-                    moment.caption,
-                    self._text_at,
-                    textColorRGB=(0.1, 0.1, 0.1),
-                    textSize=1.6,
-                    replaceItemUniqueId=self._text,
-                    physicsClientId=self._client,
-                )
-        except pb.error:
-            if self.is_open:
-                raise
+    def dragged(self, shapes: Array) -> Drag | None:
+        """What the mouse has done to `shapes` (count, 11) since the last call."""
+        with self._unless_closed():
+            return self._dragging.dragged(shapes)
+        return None
 
-    def break_trail(self) -> None:
-        self._trail_end = None
+    def show(self, *states: RenderState) -> None:
+        """Draw the last of `states`, with the trail through all of them.
+
+        The window draws on a thread of its own, whenever it likes, and each new line, label or body
+        waits for a frame. So drawing is suspended, or a frame would show a tick half made.
+        """
+        with self._unless_closed():
+            self._set_drawing(False)
+            self._set_drawing(False)  # The first may be answered as a frame begins; this waits.
+            for state in states:
+                if state.has_jumped:
+                    self._trail.clear()
+                self._trail.extend(self._scene.placed(state.tool))
+            self._scene.show(states[-1])
+            self._write(states[-1].caption)
+            self._set_drawing(True)
 
     def close(self) -> None:
         self._scene.close()
 
-    def _extend_trail(self, point: Array) -> None:
-        if self._trail_end is None:
-            self._trail_end = point
-        elif np.linalg.norm(point - self._trail_end) > self._line_length:
-            oldest = self._lines.popleft() if len(self._lines) == TRAIL_LINES else -1
-            line = pb.addUserDebugLine(
-                self._trail_end,
-                point,
-                TRAIL_COLOUR,
-                lineWidth=3,
-                replaceItemUniqueId=oldest,
+    def _set_drawing(self, is_on: bool) -> None:
+        pb.configureDebugVisualizer(pb.COV_ENABLE_RENDERING, is_on, physicsClientId=self._client)
+
+    def _write(self, caption: str) -> None:
+        if caption != self._caption:
+            self._caption = caption
+            self._label = pb.addUserDebugText(
+                caption,
+                self._label_at,
+                textColorRGB=(0.1, 0.1, 0.1),
+                textSize=1.6,
+                replaceItemUniqueId=self._label,
                 physicsClientId=self._client,
             )
-            self._lines.append(line)
-            self._trail_end = point
+
+    @contextlib.contextmanager
+    def _unless_closed(self) -> Iterator[None]:
+        try:
+            yield
+        except pb.error:
+            if self.is_open:
+                raise
