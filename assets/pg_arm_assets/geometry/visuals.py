@@ -22,11 +22,18 @@ def plain_visuals(description: Description) -> list[VisualMesh]:
     ]
 
 
-def read_visuals(source: Source, description: Description) -> list[VisualMesh]:
-    """The visual shapes; the collision shapes for a segment whose visuals cannot all be read."""
+def read_visuals(
+    source: Source, description: Description, moving_fingers: bool = False
+) -> list[VisualMesh]:
+    """The visual shapes; the collision shapes for a segment whose visuals cannot all be read.
+
+    Args:
+        moving_fingers: The fingers are segments of their own, as `description` then has them.
+    """
+    placements = source.layout.finger_placements if moving_fingers else source.layout.placements
     looks, spoiled = [], set()
     for name, elements in source.shapes("visual", stand_in="collision").items():
-        segment, frame = source.layout.placements[name]
+        segment, frame = placements[name]
         try:
             for visual in elements:
                 for part in read_shapes(visual, source.locators[name]):

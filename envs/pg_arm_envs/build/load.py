@@ -27,13 +27,20 @@ def load_arm(robot: str | Path | RobotSettings = "panda") -> Arm:
     return _preset_arm(settings.robot) if settings.preset and is_plain else _built(settings)
 
 
-def load_visuals(arm: Arm, settings: RobotSettings | None = None) -> list[VisualMesh]:
-    """How to draw `arm`: as its file says, if that is named or a preset; else as it collides."""
+def load_visuals(
+    arm: Arm, settings: RobotSettings | None = None, moving_fingers: bool = False
+) -> list[VisualMesh]:
+    """How to draw `arm`: as its file says, if that is named or a preset; else as it collides.
+
+    Args:
+        moving_fingers: For `with_fingers(arm)`, in which the gripper's joints follow the arm's.
+    """
+    drawn = arm.description.with_moving_fingers() if moving_fingers else arm.description
     if settings is None and arm.preset in PRESETS:
         settings = RobotSettings(robot=str(arm.preset))
     if settings is None:
-        return plain_visuals(arm.description)
-    return read_visuals(_reopened(arm.description, settings), arm.description)
+        return plain_visuals(drawn)
+    return read_visuals(_reopened(arm.description, settings), drawn, moving_fingers)
 
 
 def require_same_arm(arm: Arm, settings: RobotSettings) -> None:

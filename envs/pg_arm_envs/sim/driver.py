@@ -30,7 +30,7 @@ class SimulatedDriver:
     If its description has a gripper, it has the method `gripper`, and begins with that open.
 
     Args:
-        boxes: Loose ones, which the arm may push and grasp.
+        boxes: Loose ones, which the arm may push and grasp. They rest on the scene's shapes.
         real_time: If false, the loop runs as fast as it can.
 
     Attributes:
@@ -69,6 +69,13 @@ class SimulatedDriver:
         """Where they are now."""
         with self._stepping:
             return [] if isinstance(self._world, Plant) else self._world.boxes
+
+    @property
+    def fingers(self) -> Array:
+        """Where the joints that drive the gripper are now [m or rad]."""
+        with self._stepping:
+            world = self._world
+            return np.zeros(0) if isinstance(world, Plant) else world.position[len(self._target) :]
 
     def start(self, hz: float) -> None:
         self._physics = Physics(hz)
