@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -13,6 +12,7 @@ from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm.runs.stored_arm import arm_of, visuals_of
 from pg_arm.settings import TrainSettings
+from pg_arm.watching.live import show_live
 from pg_arm.watching.sources import logged_flight, scored_episode
 from pg_arm.watching.tour import Tour
 from pg_arm_assets.description import VisualMesh
@@ -33,7 +33,6 @@ from pg_arm_envs.view.window import Window, require_display
 VIDEO_SECONDS, MAX_VIDEO_SECONDS = 10.0, 120.0
 VIDEO_FPS = 15
 TRAIL_SECONDS = 4.0
-MAX_SKIP = 0.5  # s of motion between two frames; a computer that lags more shows slow motion
 
 
 def play(
@@ -56,37 +55,44 @@ def play(
         episode: Show this episode of a scoring, in place of a tour of random goals.
         log: Or show what this flight log recorded.
         task: The task's class or `module:Class`, if the policy was trained on one of your own.
-        trial: That scoring's fields of `EvalSettings`. A tour takes only `seed`.
+        trial: That scoring's fields of `EvalSettings`. A tour takes only `seed` and `scene`.
     """
     longest, asked = MAX_VIDEO_SECONDS if video else math.inf, EvalSettings(**trial)
     seconds = (VIDEO_SECONDS if video else math.inf) if seconds is None else seconds
     require(0 < seconds <= longest, "seconds", seconds, f"above 0, and at most {longest:g}")
-    if episode is None and asked != EvalSettings(seed=asked.seed):
+    if episode is None and asked != EvalSettings(seed=asked.seed, scene=asked.scene):
         raise PgArmError(f"'{asked.flags()}' describes a scoring; name one of its --episode too.")
     if (episode is not None) + bool(log) > bool(policy):
         raise PgArmError("--episode and --log each need a policy, and exclude each other.")
+    if asked.scene is not None and (log or not policy):
+        raise PgArmError("--scene needs a policy of the task scene. A --log holds its own scene.")
     path = require_writable(video, *ENCODINGS) if video else None
     if not path:
         require_display()
     controller = Controller(policy or _quick_policy(robot or RobotSettings()))
     arm, hz = arm_of(controller.file, robot), controller.control_hz
     visuals = visuals_of(controller.file, arm)
+    recording: Iterable[RenderState] | None = None
+    if episode is not None:
+        recording = scored_episode(Evaluator.of(controller, arm, asked, 2, task), episode)
+    elif log:
+        recording = logged_flight(controller, arm, log, task)
+
+    def states(stack: contextlib.ExitStack) -> Iterable[RenderState]:
+        if recording is not None:
+            return recording
+        tour = Tour(controller, arm, asked.seed, task, asked.scene)
+        return stack.enter_context(contextlib.closing(tour))
+
     with contextlib.ExitStack() as stack:
-        if episode is not None:
-            show: Iterable[RenderState] = scored_episode(
-                Evaluator.of(controller, arm, asked, 2, task), episode
-            )
-        elif log:
-            show = logged_flight(controller, arm, log, task)
-        else:
-            tour = Tour(controller, arm, asked.seed, task)
-            show = stack.enter_context(contextlib.closing(tour))
         if path:
-            ticks = hz // VIDEO_FPS
-            states = islice(show, math.ceil(seconds * hz))
-            write_video(path, _frames(states, arm, visuals, hz, ticks), hz / ticks)
+            ticks, shown = hz // VIDEO_FPS, islice(states(stack), math.ceil(seconds * hz))
+            write_video(path, _frames(shown, arm, visuals, hz, ticks), hz / ticks)
         else:
-            _show(show, arm, visuals, hz, seconds)
+            stack.enter_context(silenced())  # The window's thread prints as the user closes it.
+            # The window comes before the tour's worlds, for the sake of `Dragging`.
+            window = stack.enter_context(contextlib.closing(Window(arm, visuals)))
+            show_live(window, states(stack), hz, seconds)
 
 
 def _quick_policy(robot: RobotSettings) -> Path:
@@ -106,31 +112,3 @@ def _frames(
             trail.append(state.tool)
             if tick % ticks == 0:
                 yield camera.picture(state, list(trail))
-
-
-def _show(
-    show: Iterable[RenderState], arm: Arm, visuals: list[VisualMesh], hz: int, seconds: float
-) -> None:
-    """A recording's last state stays on show."""
-    states = iter(show)
-    if (state := next(states, None)) is None:
-        raise PgArmError("There is no tick to show.")
-    tour = show if isinstance(show, Tour) else None
-    # The window's thread prints whenever the user closes it.
-    with silenced(), contextlib.closing(Window(arm, visuals, tour and state.goal)) as window:
-        window.show(state)
-        due = time.monotonic()  # when the last tick taken should have been on show
-        end = due + seconds
-        while window.is_open and (now := time.monotonic()) < end:
-            if tour and (goal := window.moved_goal()):
-                tour.steer(goal)
-            if tour and "shapes" in state.goal and (drag := window.dragged(state.goal["shapes"])):
-                tour.drag(drag)
-            # A slow window skips frames, so that the arm keeps its true speed.
-            due = max(due, now - MAX_SKIP)
-            ticks = max(1, int((now - due) * hz))
-            if passed := list(islice(states, ticks)):
-                window.show(*passed)
-                state = passed[-1]
-            due += ticks / hz
-            time.sleep(max(0.0, due + 1 / hz - time.monotonic()))

@@ -5,18 +5,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from pg_arm.evaluation.evaluator import EPISODE_SECONDS, SCENE_SECONDS
+from pg_arm.evaluation.scene_choice import scene_to_score_in
+from pg_arm.settings import PathOrScene
 from pg_arm_deploy.controller import Controller
-from pg_arm_deploy.scene import Scene
 from pg_arm_deploy.shape_rows import CENTRE
 from pg_arm_deploy.signals import within_tolerance
 from pg_arm_envs.env.closed_loop import ClosedLoop, task_of
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
+from pg_arm_envs.env.scene_sources import scene_source
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import Goal, TaskChoice
 from pg_arm_envs.view.dragging import Drag
 from pg_arm_envs.view.render_state import RenderState
 
-GOAL_SECONDS, HOLD_SECONDS = 6.0, 0.7
+HOLD_SECONDS = 0.7  # at a goal that is reached, before the next
 DRAG_SPEED = 0.3  # m/s; a shape that jumped with the pointer would land on the arm
 
 
@@ -25,7 +28,7 @@ class Tour:
     generated scene.
 
     Args:
-        scene: For a policy of the task `scene`, in place of generated ones.
+        scene: As in `EvalSettings`.
     """
 
     def __init__(
@@ -34,12 +37,14 @@ class Tour:
         arm: Arm,
         seed: int,
         task: TaskChoice | None = None,
-        scene: Scene | None = None,
+        scene: PathOrScene | None = None,
     ) -> None:
-        self._controller, self._hz, self._scene = controller, controller.control_hz, scene
+        self._controller, self._hz, rows = controller, controller.control_hz, controller.max_shapes
         self._task, self._rng = task_of(controller, arm, task), np.random.default_rng(seed)
+        self._scene = scene_to_score_in(controller.file, self._task, scene)
+        scenes = scene_source(self._scene, rows)
         self._sampler = EpisodeSampler(
-            arm, self._task, controller.max_obstacles, shapes=controller.max_shapes
+            arm, self._task, controller.max_obstacles, scenes=scenes, shapes=rows
         )
         self._closed_loop = ClosedLoop(controller, arm, 1)
         self._position, self._ticks, self._last_tick = arm.home, 0, -1.0
@@ -86,7 +91,8 @@ class Tour:
     def _next_goal(self) -> bool:
         """Returns whether the arm was put at a new start."""
         is_first, among_shapes = not self._inputs, bool(self._controller.max_shapes)
-        self._ticks, self._last_tick = 0, GOAL_SECONDS * self._hz
+        self._ticks = 0
+        self._last_tick = (SCENE_SECONDS if among_shapes else EPISODE_SECONDS) * self._hz
         if among_shapes:
             self._specs = self._sampler.fresh(self._rng, 1)
             start = self._specs["start"]

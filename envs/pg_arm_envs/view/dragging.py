@@ -25,6 +25,9 @@ class Drag(NamedTuple):
 class Dragging:
     """A shape stays under the pointer, and in the plane that faces the camera.
 
+    PyBullet reports the camera of client 0, whichever is asked for. So shapes can be dragged only
+    in a window that was opened while the process had no other world.
+
     Args:
         upright: Turns the root frame into the frame of the window's world.
     """
@@ -35,11 +38,14 @@ class Dragging:
 
     def dragged(self, shapes: Array) -> Drag | None:
         """What the mouse has done to `shapes` (count, 11) since the last call."""
+        if self._client != 0:
+            return None
         drag = None
-        for kind, x, y, button, state in pb.getMouseEvents(self._client):
+        for kind, x, y, button, state in pb.getMouseEvents(physicsClientId=self._client):
             is_click = kind == BUTTON_EVENT and button == LEFT_BUTTON
             if is_click and state & pb.KEY_WAS_TRIGGERED:
-                turns_camera = any(key in pb.getKeyboardEvents(self._client) for key in CAMERA_KEYS)
+                keys = pb.getKeyboardEvents(physicsClientId=self._client)
+                turns_camera = any(keys.get(key, 0) & pb.KEY_IS_DOWN for key in CAMERA_KEYS)
                 self._held = None if turns_camera else _first_hit(shapes, *self._ray(x, y)[:2])
             elif self._held:
                 ((row, centre), grip), (eye, along, forward) = self._held, self._ray(x, y)
@@ -51,7 +57,7 @@ class Dragging:
 
     def _ray(self, x: float, y: float) -> Array:
         """The camera's place, and unit vectors towards a pixel and ahead; in the root frame."""
-        width, height, view, lens, *_ = pb.getDebugVisualizerCamera(self._client)
+        width, height, view, lens, *_ = pb.getDebugVisualizerCamera()
         camera, lens = np.linalg.inv(np.reshape(view, (4, 4))), np.reshape(lens, (4, 4))
         aim = [(2 * x / width - 1) / lens[0, 0], (1 - 2 * y / height) / lens[1, 1], -1]
         along = aim / np.linalg.norm(aim) @ camera[:3, :3]

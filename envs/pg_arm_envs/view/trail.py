@@ -37,4 +37,4 @@ class Trail:
     def clear(self) -> None:
         self._end = None
         while self._lines:
-            pb.removeUserDebugItem(self._lines.pop(), self._client)
+            pb.removeUserDebugItem(self._lines.pop(), physicsClientId=self._client)

@@ -5,7 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 
-import numpy as np
+from scipy.spatial.transform import Rotation
 
 from pg_arm_assets.description import VisualMesh
 from pg_arm_deploy.base.arrays import Array
@@ -19,8 +19,8 @@ from pg_arm_envs.view.render_state import RenderState
 from pg_arm_envs.view.sliders import Sliders
 from pg_arm_envs.view.trail import Trail
 
-NEARER = 0.75  # than the camera, as the window's lens is wider
-LABEL_HEIGHT = 0.8  # reaches above what the camera looks at
+NEARER = 0.85  # than the camera, as the window's lens is wider
+LABEL_PLACE = (-0.9, 0, 1.0)  # reaches to the right of, behind and above what the camera looks at
 UNWANTED = (
     pb.COV_ENABLE_RGB_BUFFER_PREVIEW,
     pb.COV_ENABLE_DEPTH_BUFFER_PREVIEW,
@@ -48,9 +48,7 @@ class Window:
     """Call `require_display` first. Once the user closes the window, calls do nothing."""
 
     @silenced()  # The window's thread goes on printing for a while after it has connected.
-    def __init__(
-        self, arm: Arm, visuals: Sequence[VisualMesh], sliders_at: Goal | None = None
-    ) -> None:
+    def __init__(self, arm: Arm, visuals: Sequence[VisualMesh]) -> None:
         self._scene = scene = RenderScene(arm, visuals, window=True)
         self._client = client = scene.world.client
         for feature in UNWANTED:
@@ -58,15 +56,21 @@ class Window:
         pb.configureDebugVisualizer(lightPosition=LIGHT_DIRECTION, physicsClientId=client)
         focus, distance, yaw, pitch = Viewpoint.of(arm)
         pb.resetDebugVisualizerCamera(NEARER * distance, yaw, pitch, scene.placed(focus), client)
-        self._label_at = scene.placed(focus) + np.array([0, 0, LABEL_HEIGHT * arm.reach])
+        offset = Rotation.from_euler("z", yaw, degrees=True).apply(LABEL_PLACE)
+        self._label_at = scene.placed(focus) + arm.reach * offset
         self._label, self._caption = -1, ""
         self._trail, self._dragging = Trail(client, arm.reach), Dragging(client, scene.upright)
-        self._sliders = Sliders(client, sliders_at, arm.rig.extent) if sliders_at else None
+        self._sliders: Sliders | None = None
         self._set_drawing(True)
 
     @property
     def is_open(self) -> bool:
         return bool(pb.isConnected(self._client))
+
+    def add_sliders(self, goal: Goal) -> None:
+        """They begin at `goal`, which has no batch axis."""
+        with self._unless_closed():
+            self._sliders = Sliders(self._client, goal, self._scene.world.workcell.extent)
 
     def moved_goal(self) -> Goal | None:
         """What the sliders say, if they have moved since the last call."""
@@ -110,7 +114,7 @@ class Window:
                 caption,
                 self._label_at,
                 textColorRGB=(0.1, 0.1, 0.1),
-                textSize=1.6,
+                textSize=1.4,
                 replaceItemUniqueId=self._label,
                 physicsClientId=self._client,
             )

@@ -48,7 +48,9 @@ class SceneContacts:
         if len(self._shapes) > KEPT_SHAPES:
             with silenced():  # PyBullet prints a note for each.
                 while self._shapes:
-                    pb.removeCollisionShape(self._shapes.popitem()[1], self._world.client)
+                    pb.removeCollisionShape(
+                        self._shapes.popitem()[1], physicsClientId=self._world.client
+                    )
 
     def touching(self, position: Array) -> Array:
         """For each arm, whose controlled joints must be at `position` (arms, joints) by now."""
