@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import runpy
 import shutil
 import subprocess
 import sys
@@ -24,7 +25,7 @@ from pg_arm.watching.sources import logged_flight
 from pg_arm.watching.tour import Tour
 from pg_arm_deploy import Controller, LoopOptions, Scene, Shape, Waypoint, run_loop
 from pg_arm_deploy.scene import Pose
-from pg_arm_envs.build.load import load_visuals
+from pg_arm_envs.build.load import load_arm, load_visuals
 from pg_arm_envs.view.camera import Camera
 from pg_arm_envs.view.dragging import Drag
 
@@ -266,3 +267,16 @@ def test_a_scene_that_could_not_be_shown_is_refused(trained, cli, flags, cause):
     Path("a.toml").write_text("shapes = []")
     status, _, errors = cli("play", trained.policy, "--scene", "a.toml", "--video", "a.gif", *flags)
     assert status == 1 and cause in errors
+
+
+def test_the_bin_to_shelf_example_films_the_fingers_closing_over_its_part():
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "bin_to_shelf.py"))
+    with contextlib.closing(example["RecordingDriver"](panda := load_arm("panda"))) as driver:
+        driver.show_scene(Scene(example["FIXTURES"]).rows(), np.zeros(11))
+        driver.gripper(0)
+        for _ in range(15):
+            driver.send(panda.home)
+    opened, closed = example["frames"](panda, driver.ticks[::14])
+    changed = np.argwhere(np.abs(opened - closed.astype(int)).max(axis=2) > 40)
+    assert len(changed) > 100 and np.ptp(changed, axis=0).max() < 60
+    assert len(goal_pixels(closed)) > 300 and not driver.collided

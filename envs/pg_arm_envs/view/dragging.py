@@ -59,7 +59,7 @@ class Dragging:
         """The camera's place, and unit vectors towards a pixel and ahead; in the root frame."""
         width, height, view, lens, *_ = pb.getDebugVisualizerCamera()
         camera, lens = np.linalg.inv(np.reshape(view, (4, 4))), np.reshape(lens, (4, 4))
-        aim = [(2 * x / width - 1) / lens[0, 0], (1 - 2 * y / height) / lens[1, 1], -1]
+        aim = np.array([(2 * x / width - 1) / lens[0, 0], (1 - 2 * y / height) / lens[1, 1], -1])
         along = aim / np.linalg.norm(aim) @ camera[:3, :3]
         return np.asarray(self._upright.apply([camera[3, :3], along, -camera[2, :3]], inverse=True))
 
