@@ -16,7 +16,7 @@ settings.load_profile("quick")
 # Enough to follow the way that the law finds, and to slide past what is beside it.
 QUICK_SCENE = {"envs": 128, "rollout": 4, "batch": 256, "hidden": (64,), "learning_rate": 5e-3}
 QUICK_SCENE |= {"gae_lambda": 0.5, "coarse_share": 1, "model_share": 1, "failure_share": 0}
-os.environ["PG_ARM_ENV_ENGINE"] = "numpy"  # Compiling would take longer than these short runs do.
+os.environ.setdefault("PG_ARM_ENV_ENGINE", "numpy")  # Compiling would outlast these short runs.
 
 
 @pytest.fixture(scope="session", autouse=True)

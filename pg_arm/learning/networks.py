@@ -109,8 +109,9 @@ class Optimiser:
             gradient *= self._max_norm / norm
         self._state["steps"] += 1
         means, squares = self._moments
-        tensors = (self._flat, self._gradients, means, squares, [], self._steps)
-        torch._fused_adam_(*tensors, lr=self._rate, **ADAM)
+        torch._fused_adam_(
+            self._flat, self._gradients, means, squares, [], self._steps, lr=self._rate, **ADAM
+        )
         return loss.item()
 
     def scale_learning_rate(self, share: float) -> None:

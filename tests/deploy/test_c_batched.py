@@ -77,8 +77,16 @@ def test_every_row_is_numpys_whatever_its_neighbours(lanes):
 
 
 @pytest.mark.parametrize(
-    "function", [lambda _, x: (x if x > 0 else -x,), lambda _, x: (namespace(x).sort(x),)]
+    "function",
+    [
+        lambda x: x if x > 0 else -x,
+        lambda x: namespace(x).sort(x),
+        lambda x: np.stack([x, x]),
+        lambda x: x[..., np.array([0])],
+        lambda x: (x > 0) + (x > 1),
+        lambda x: as_index(x) & 1,
+    ],
 )
 def test_what_cannot_be_traced_is_refused(function):
     with pytest.raises(PgArmError, match="traced"):
-        Batched(function, None, [np.ones((1, 1), "f")], 1)
+        Batched(lambda _, x: (function(x),), None, [np.ones((1, 1), "f")], 1)

@@ -10,12 +10,12 @@ from itertools import accumulate
 from typing import Any
 
 import numpy as np
-import onnx
 
 from pg_arm_deploy.base.arrays import Array, map_arrays
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.base.trees import TreeShape
 from pg_arm_deploy.c.build import built, loaded, pointer_to
+from pg_arm_deploy.c.lanes import lanes_source
 from pg_arm_deploy.graph.traced_api import TracedApi
 
 LANES = 16  # rows at a time: the floats of the widest vector register
@@ -45,7 +45,7 @@ class Batched:
             with np.errstate(all="ignore"):
                 traced = self._arguments.built(given)
                 self._results = TreeShape(function(map_arrays(constants, trace.constant), *traced))
-        except (AttributeError, TypeError) as error:
+        except Exception as error:  # Code that steps outside the array API fails in many ways.
             raise PgArmError(f"Not all of the code can be traced: {error}") from error
 
         # An argument that is handed back is not copied, nor is one that nothing reads.
@@ -65,7 +65,7 @@ class Batched:
         self._narrow = sum(lanes == 1 or given[n].example.size < WIDE for n in self._read)
         self._width, self._lanes = ends[-1], lanes
         digest = sha256(model.SerializeToString()).hexdigest()
-        source = functools.partial(_source, model, lanes)
+        source = functools.partial(lanes_source, model, lanes)
         self._path = (pool := ThreadPoolExecutor(1)).submit(built, f"{digest} {lanes}", source)
         pool.shutdown(wait=False)
 
@@ -106,9 +106,3 @@ def _described(values: Array) -> bytes:
     """As the `matrix` of lanes.c.in."""
     row_step, column_step = values.strides
     return struct.pack("Pnnn", values.ctypes.data, values.shape[1], row_step // 4, column_step // 4)
-
-
-def _source(model: onnx.ModelProto, lanes: int) -> str:
-    from pg_arm_deploy.c.sources import lanes_source  # Only needed if the cache lacks it.
-
-    return lanes_source(model, lanes)

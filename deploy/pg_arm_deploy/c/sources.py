@@ -15,8 +15,6 @@ from pg_arm_deploy.base.files import write_file
 from pg_arm_deploy.c.formulas import Buffer, Formula, Shape, literal
 from pg_arm_deploy.c.translate import translated
 from pg_arm_deploy.controller import LIMIT_KEYS, Controller
-from pg_arm_deploy.graph.branches import add_branches
-from pg_arm_deploy.graph.simplify import simplify
 from pg_arm_deploy.inputs import INPUTS, MAX_GOAL, MAX_READING, MIN_QUATERNION
 from pg_arm_deploy.policy_file import PolicyFile
 from pg_arm_deploy.signals import Cause, Signals
@@ -50,31 +48,14 @@ def export_c(policy: str | Path | PolicyFile, out: str | Path, overwrite: bool =
     except OSError as error:
         raise PgArmError(f"Cannot make the folder {folder}: {error.strerror}.") from None
     for path in paths:
-        write_file(path, _filled(path.name, **values).encode())
+        write_file(path, from_template(path.name, **values).encode())
     return folder
 
 
 def engine_source(file: PolicyFile) -> str:
     graph = _graph(file)
     arguments = ", ".join(f"{name} + row * {size}" for name, size in graph.sizes.items())
-    return _filled("rows.c", arguments=arguments, **graph._asdict())
-
-
-def lanes_source(model: onnx.ModelProto, lanes: int) -> str:
-    """For a traced `model`. Its inputs lie one after another in one array; its outputs likewise."""
-    simplify(model)
-    add_branches(model.graph)
-    sides, sizes = [], {}
-    for side, tensors in (("inputs", model.graph.input), ("outputs", model.graph.output)):
-        shapes = {t.name: [d.dim_value for d in t.type.tensor_type.shape.dim] for t in tensors}
-        *starts, sizes[side] = accumulate(map(math.prod, shapes.values()), initial=0)
-        whole = Buffer(sizes[side], argument=side)
-        pieces = zip(shapes.items(), starts, strict=True)
-        sides.append({name: Formula.of(whole, tuple(shape), at) for (name, shape), at in pieces})
-    code = translated(model, sides[0], sides[1], lanes)
-    parameters = "const float *inputs, float *outputs, int *put_off"
-    graph = _filled("graph.c", parameters=parameters, **code._asdict())
-    return _filled("lanes.c", graph=graph, lanes=lanes, scratch=code.scratch, **sizes)
+    return from_template("rows.c", arguments=arguments, **graph._asdict())
 
 
 def _graph(file: PolicyFile) -> Graph:
@@ -94,7 +75,7 @@ def _graph(file: PolicyFile) -> Graph:
     except (IndexError, KeyError, TypeError, ValueError) as error:
         raise PgArmError(f"{file.path} cannot be turned into C. {error}") from error
     parameters = ", ".join(f"{'const ' * (name in shapes)}float *{name}" for name in sizes)
-    text = _filled("graph.c", parameters=parameters, **code._asdict())
+    text = from_template("graph.c", parameters=parameters, **code._asdict())
     return Graph(text, parameters, sizes, code.scratch)
 
 
@@ -168,5 +149,5 @@ def _string(text: str) -> str:
     return f'"{"".join(escaped)}"'
 
 
-def _filled(name: str, **values: object) -> str:
+def from_template(name: str, **values: object) -> str:
     return Template((files(__package__) / f"{name}.in").read_text()).substitute(values)

@@ -82,6 +82,9 @@ class Traced:
     def applied(
         self, kind: str, function: Callable[..., Any], least: str, *others: Any, swap: bool = False
     ) -> "Traced":
+        are_flags = all(self.like(each).dtype == bool for each in (self, *others))
+        if kind != "Equal" and are_flags != (least == "b"):
+            raise TypeError(f"{kind} is not for {'booleans' if are_flags else 'numbers'}.")
         operands = self.promoted(self, *others, least=least)[:: -1 if swap else 1]
         result = function(*(each.example for each in operands))
         return operands[0].node(kind, result, *operands[1:])
@@ -106,6 +109,8 @@ class Traced:
         """Integers, slices, None and an ellipsis; or one array of indices after whole axes."""
         key = key if isinstance(key, tuple) else (key,)
         if isinstance(key[-1], Traced | np.ndarray):
+            if key[-1].dtype == bool or any(part != slice(None) for part in key[:-1]):
+                raise TypeError("An array of indices must follow whole axes, as in `taken`.")
             return self.trace.api.take(self, key[-1], axis=len(key) - 1)
         result, parts = self.example[key], [part for part in key if part is not None]
         if Ellipsis in parts:
@@ -129,8 +134,11 @@ class Traced:
             raise TypeError("A branch on an array's values cannot be traced; use `on_rows`.")
         return bool(self.example)
 
+    def __array__(self, *_: Any, **__: Any) -> Array:
+        raise TypeError("NumPy's functions cannot be traced; use those of `namespace`.")
+
     def __ne__(self, other: Any) -> Any:
-        return ~self.applied("Equal", operator.eq, "b", other)
+        return self.applied("Equal", operator.eq, "b", other).applied("Not", operator.invert, "b")
 
     def __array_namespace__(self, api_version: str | None = None) -> Any:
         return self.trace.api

@@ -204,7 +204,7 @@ class BatchEnv:
         self._running[rows] = True
         self.plant.place(rows, opened.specs["start"], rng)
         self.plant.reading[rows] = opened.specs["start"]
-        return np.array(opened.observed.observation)
+        return opened.observed.observation.copy()
 
     def _arrays(self) -> dict[str, Array]:
         own = {"running": self._running, "steps": self._steps}

@@ -31,7 +31,7 @@ _idle: "list[Worker] | None" = None  # None outside `reusing_workers`
 def reusing_workers() -> Iterator[None]:
     """Within it, a worker that is done serves the next job, which saves a second of imports."""
     global _idle
-    _idle = idle = []
+    _idle = idle = list[Worker]()
     try:
         yield
     finally:
