@@ -1,9 +1,10 @@
 """pg_arm and its peers, in one run and in turns.
 
     pip install ".[benchmark]" && pip install --no-deps panda-gym
-    python benchmarks/peers.py [--seeds 5] [--out race.png]
+    python benchmarks/peers.py [race] [trainers] [environments] [workers] [--quick] [--out race.png]
 
-It races to a working controller, draws success against training time, and then compares rates.
+The race is to a working controller, and draws success against training time. The other parts
+compare rates. No time includes starting up, or compiling the control law. tick.py times a tick.
 """
 
 import argparse
@@ -22,7 +23,8 @@ import rivals
 PEER, BORROWER = "Stable-Baselines3 on panda-gym: touches 50 mm", "Stable-Baselines3 on ours: 1 mm"
 OURS = "pg_arm: holds 1 mm"
 EPISODES, SPAN = 256, 0.8
-TIMES = (1, 2, 5, 10, 20)
+TIMES = (0.5, 1, 2, 5, 10, 20)
+PARTS = ("race", "trainers", "environments", "workers")
 
 
 def ours(budget: str, seed: int, out: Path) -> tuple[float, float]:
@@ -74,14 +76,18 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
+    parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; by default all")
     parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--quick", action="store_true", help="two seeds, and three rounds")
     parser.add_argument("--out", default="race.png")
     flags = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        found = race(flags.seeds, Path(scratch))
+    if unknown := set(flags.parts) - set(PARTS):
+        parser.error(f"There is no part {min(unknown)}.")
+    for part in flags.parts or PARTS:
+        if part != "race":
+            getattr(rates, part)(rates.QUICK_ROUNDS if flags.quick else rates.ROUNDS)
+            continue
+        with tempfile.TemporaryDirectory() as scratch:
+            found = race(2 if flags.quick else flags.seeds, Path(scratch))
         tabulate(found)
         draw(found, flags.out)
-        rates.ticks(Path(scratch, "standard0"))
-    rates.trainers()
-    rates.environments()
-    rates.workers()

@@ -1,4 +1,4 @@
-"""Rates beside a peer's: environment steps, trained samples, control ticks and workers."""
+"""Rates beside a peer's: environment steps, trained samples and workers."""
 
 import contextlib
 import itertools
@@ -6,23 +6,19 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import gymnasium
 import numpy as np
-import torch
-from stable_baselines3 import PPO
 
 import pg_arm
 import rivals
 from pg_arm.methods.ppo import ARM_DEFAULTS
-from pg_arm_deploy import Controller
 from pg_arm_envs.settings import Disturbances
 from pg_arm_envs.sim.bullet.client import silenced
 from pg_arm_envs.sim.bullet.servos import Physics
 from pg_arm_envs.sim.plant import Plant
 
-ROUNDS, SECONDS = 5, 1.0
+ROUNDS, QUICK_ROUNDS, SECONDS = 5, 3, 1.0
 TRAINED_SAMPLES = 40_960
 PEER_HZ = 24  # the nearest to panda-gym's 25 steps a simulated second, and no easier
 Rate = Callable[[], float]
@@ -40,9 +36,9 @@ def rate(call: Callable[[], object], count: int = 1) -> float:
     return count * calls / elapsed
 
 
-def in_turns(title: str, contenders: dict[str, Rate]) -> None:
+def in_turns(repeats: int, title: str, contenders: dict[str, Rate]) -> None:
     """Each contender's median rate, and its ratio to the first."""
-    rounds = np.array([[measure() for measure in contenders.values()] for _ in range(ROUNDS)])
+    rounds = np.array([[measure() for measure in contenders.values()] for _ in range(repeats)])
     print(f"\n{title}")
     for name, rates in zip(contenders, rounds.T, strict=True):
         median, ratios = np.median(rates), spread(rates / rounds[:, 0], "×")
@@ -63,7 +59,7 @@ def stepping(env: gymnasium.Env | gymnasium.vector.VectorEnv) -> Rate:
     return partial(rate, step, getattr(env, "num_envs", 1))
 
 
-def environments() -> None:
+def environments(repeats: int) -> None:
     def vector(count: int, workers: int) -> Rate:
         name = "PgArm/Reach-v0"
         return stepping(gymnasium.make_vec(name, count, workers=workers, control_hz=PEER_HZ))
@@ -79,11 +75,11 @@ def environments() -> None:
         "pg_arm, 512 arms, one process": vector(512, 1),
         "pg_arm, 512 arms, two processes": vector(512, 2),
     }
-    in_turns("Environment steps", contenders)
+    in_turns(repeats, "Environment steps", contenders)
     both_cores.close()
 
 
-def trainers() -> None:
+def trainers(repeats: int) -> None:
     def theirs(modelled: bool) -> float:
         with contextlib.closing(rivals.OurVectorEnv(ARM_DEFAULTS.envs, 0, modelled)) as envs:
             envs.reset()  # It waits for the worker to start, as ours does before its clock.
@@ -102,22 +98,12 @@ def trainers() -> None:
     for modelled, where in ((False, "in PyBullet"), (True, "on the servo's model")):
         contenders = {"Stable-Baselines3": theirs, "pg_arm": ours}
         title = f"PPO's samples, with our environment and settings, {where}"
-        in_turns(title, {name: partial(train, modelled) for name, train in contenders.items()})
+        in_turns(
+            repeats, title, {name: partial(train, modelled) for name, train in contenders.items()}
+        )
 
 
-def ticks(run: Path) -> None:
-    torch.set_num_threads(1)
-    contenders = {}
-    for kind, name in (("MlpPolicy", "PgArm/Reach-v0"), ("MultiInputPolicy", rivals.PANDA_GYM)):
-        with silenced(), gymnasium.make(name) as env:
-            predict = partial(PPO(kind, env).predict, env.reset(seed=0)[0], deterministic=True)
-        contenders[f"predict, {name.split(':')[-1]}"] = partial(rate, predict)
-    controller = Controller(run)
-    tick = partial(controller.step, controller.home, np.array([0.4, 0.1, 0.4]))
-    in_turns("Control ticks", contenders | {"Controller.step": partial(rate, tick)})
-
-
-def workers() -> None:
+def workers(repeats: int) -> None:
     def simulating(count: int) -> Rate:
         plant = Plant(arm, 512, Physics(30, 1), Disturbances(), count)
         plant.place(slice(None), poses, rng)
@@ -126,4 +112,6 @@ def workers() -> None:
 
     arm, rng = pg_arm.inspect(), np.random.default_rng(0)
     poses = arm.home + rng.uniform(-0.4, 0.4, (512, len(arm.home)))
-    in_turns("Simulation alone, 512 arms", {"one process": simulating(1), "two": simulating(2)})
+    in_turns(
+        repeats, "Simulation alone, 512 arms", {"one process": simulating(1), "two": simulating(2)}
+    )

@@ -1,6 +1,9 @@
 """The time and memory of one `pg-arm train`, from its start to its exported file.
 
 python benchmarks/training.py --out RUN [any other flags of pg-arm train]
+
+With `--budget quick` it takes seconds, and all but the training is the same. The first run for an
+arm and a task also compiles the control law; set XDG_CACHE_HOME to an empty folder to time that.
 """
 
 import contextlib
@@ -37,9 +40,11 @@ def watched(command: list[str]) -> tuple[float, float, str]:
 def measure(flags: list[str]) -> dict[str, float | str]:
     run, began = Path(flags[flags.index("--out") + 1]), time.time()
     seconds, peak, _ = watched([sys.executable, "-m", "pg_arm", "train", *flags])
+    training = read_metrics(run / "metrics.csv")[-1]["seconds"]
     return {
         "run": str(run),
-        "training_s": round(read_metrics(run / "metrics.csv")[-1]["seconds"], 1),
+        "training_s": round(training, 1),
+        "all_but_training_s": round(seconds - training, 1),
         "to_exported_file_s": round((run / "policy.onnx").stat().st_mtime - began, 1),
         "with_scoring_s": round(seconds, 1),
         "peak_gb": round(peak, 2),
