@@ -278,5 +278,5 @@ def test_the_bin_to_shelf_example_films_the_fingers_closing_over_its_part():
             driver.send(panda.home)
     opened, closed = example["frames"](panda, driver.ticks[::14])
     changed = np.argwhere(np.abs(opened - closed.astype(int)).max(axis=2) > 40)
-    assert len(changed) > 100 and np.ptp(changed, axis=0).max() < 60
+    assert len(changed) > 100 and changed.std(axis=0).max() < 20  # at the fingers alone
     assert len(goal_pixels(closed)) > 300 and not driver.collided

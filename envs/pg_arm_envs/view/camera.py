@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from pg_arm_assets.description import VisualMesh
 from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.shape_rows import CENTRE
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.client import pb
 from pg_arm_envs.view.markers import GOAL_COLOUR
@@ -17,6 +18,7 @@ from pg_arm_envs.view.render_state import RenderState
 WIDTH, HEIGHT = 640, 480
 FIELD_OF_VIEW = 50.0  # degrees, upwards
 DIRECT_LIGHT = 0.45  # on top of 0.6 of ambient light; with more, a white arm loses its shape
+OUT_OF_SIGHT = 1000.0  # m along each axis
 TEXT_COLOUR = (30, 30, 30)
 
 
@@ -44,18 +46,13 @@ class Camera:
         self, state: RenderState, trail: Sequence[Array] = (), dots: Sequence[Array] = ()
     ) -> Array:
         """An RGB image (HEIGHT, WIDTH, 3). `trail` and `dots` are points in the root frame."""
-        self._scene.show(state)
-        rgba = pb.getCameraImage(
-            *self._size,
-            self._view,
-            self._projection,
-            lightDirection=LIGHT_DIRECTION,
-            lightDiffuseCoeff=DIRECT_LIGHT,
-            flags=pb.ER_NO_SEGMENTATION_MASK,
-            renderer=pb.ER_TINY_RENDERER,
-            physicsClientId=self._scene.world.client,
-        )[2]
-        image = Image.fromarray(np.asarray(rgba, np.uint8).reshape(*self._size[::-1], 4)[..., :3])
+        image, opacities = self._rendered(state), np.array([colour[3] for colour in state.colours])
+        if np.any(opacities < 1):
+            # The software renderer knows no opacity, so a picture without those shapes is mixed in.
+            shapes = state.shapes.copy()
+            shapes[opacities < 1, CENTRE] = OUT_OF_SIGHT
+            behind = self._rendered(state._replace(shapes=shapes))
+            image = Image.blend(behind, image, opacities.min())
         # PyBullet's software renderer draws neither lines nor text.
         pen, scale = ImageDraw.Draw(image), self._scale
         for pixel in self._pixels(dots):
@@ -73,6 +70,20 @@ class Camera:
 
     def close(self) -> None:
         self._scene.close()
+
+    def _rendered(self, state: RenderState) -> Image.Image:
+        self._scene.show(state)
+        rgba = pb.getCameraImage(
+            *self._size,
+            self._view,
+            self._projection,
+            lightDirection=LIGHT_DIRECTION,
+            lightDiffuseCoeff=DIRECT_LIGHT,
+            flags=pb.ER_NO_SEGMENTATION_MASK,
+            renderer=pb.ER_TINY_RENDERER,
+            physicsClientId=self._scene.world.client,
+        )[2]
+        return Image.fromarray(np.asarray(rgba, np.uint8).reshape(*self._size[::-1], 4)[..., :3])
 
     def _pixels(self, points: Sequence[Array]) -> list[tuple[float, float]]:
         if not len(points):

@@ -16,8 +16,8 @@ from pg_arm_envs.sim.scene import scene_of
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, Task
 
 PATH_SECONDS, PATH_POINTS = 3.0, 16
-# Only the window shows what lies behind a shape; the software renderer knows no opacity.
-SHAPE_COLOUR, CARRIED_COLOUR = (0.55, 0.4, 0.8, 0.8), (0.1, 0.7, 0.8, 1.0)
+# A shape lets through some of what is behind it, as a shelf would often hide the hand.
+SHAPE_COLOUR, CARRIED_COLOUR = (0.55, 0.4, 0.8, 0.7), (0.1, 0.7, 0.8, 1.0)
 
 
 class RenderState(NamedTuple):
