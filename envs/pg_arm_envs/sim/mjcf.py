@@ -11,11 +11,11 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, Kind
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.model.workcell import GRAVITY
+from pg_arm_envs.settings import MAX_SHAPES
 from pg_arm_envs.sim.scene import half_sizes
 
 LONGEST_STEP = 0.0021  # s
 ROTOR_INERTIA = 0.002  # for each unit of a motor's effort
-SHAPE_SLOTS = 128  # A compiled model cannot grow, and each slot slows a step a little.
 MEETS_PARTS, MEETS_BOXES = 1, 2  # bits of a geom's contype: the workcell's parts, and loose boxes
 # A linkage is as stiff as MuJoCo allows: its time constant is two steps.
 RIGID = {"solref": words([2 * LONGEST_STEP, 1]), "solimp": "0.9999 0.9999 0.001"}
@@ -65,7 +65,7 @@ def write_mjcf(arm: Arm) -> str:
         holder = ET.SubElement(world, "body", place, name=f"part{part}")
         ET.SubElement(holder, "geom", type=kind, size=words(size))
     scene, blank = ET.SubElement(world, "body", name="scene"), {"size": "1", "conaffinity": "0"}
-    for _ in range(SHAPE_SLOTS):
+    for _ in range(MAX_SHAPES):  # A compiled model cannot grow.
         ET.SubElement(scene, "geom", blank, contype=str(MEETS_PARTS | MEETS_BOXES))
     ET.SubElement(bodies[arm.description.tool_segment], "geom", blank, name="carried", contype="0")
     on_base = [(0, part) for part, joint in enumerate(joints, 1) if not joint.parent]

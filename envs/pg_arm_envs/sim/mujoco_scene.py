@@ -9,7 +9,8 @@ from pg_arm_assets.description import Description, transform_points
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, Kind
-from pg_arm_envs.sim.mjcf import MEETS_BOXES, MEETS_PARTS, SHAPE_SLOTS, mujoco_geometry
+from pg_arm_envs.settings import MAX_SHAPES
+from pg_arm_envs.sim.mjcf import MEETS_BOXES, MEETS_PARTS, mujoco_geometry
 from pg_arm_envs.sim.scene import hand_segments
 
 try:
@@ -37,8 +38,8 @@ class MujocoScene:
     def arrange(self, shapes: Array, carried: Array, supports: Array | None = None) -> None:
         """As in `SceneRows`, for one arm. `supports` marks the shapes that loose boxes rest on."""
         used = shapes[:, KIND] > 0
-        if len(shapes := shapes[used]) > SHAPE_SLOTS:
-            raise PgArmError(f"MuJoCo holds {SHAPE_SLOTS} shapes here, not {len(shapes)}.")
+        if len(shapes := shapes[used]) > MAX_SHAPES:
+            raise PgArmError(f"MuJoCo holds {MAX_SHAPES} shapes here, not {len(shapes)}.")
         self._model.geom_contype[self._used] = 0
         self._used = self._slots[: len(shapes)]
         meets_boxes = 0 if supports is None else MEETS_BOXES * supports[used]
