@@ -116,7 +116,7 @@ def commands(sizes: slice) -> None:
 def scenes(sizes: slice) -> None:
     timed(f"`train --task scene`, {STEPS[1]:,} steps", f"train {SCENE_RUN} --out scene")
     timed("`export --format c`", "export scene --format c --out c")
-    for count in (100, 400)[sizes]:
+    for count in (32, 320)[sizes]:
         timed(f"`eval`, {count} episodes", f"eval scene --episodes {count}")
     for count in (3, 32)[sizes]:
         angles = np.linspace(0, 2 * np.pi, count, endpoint=False)
@@ -125,8 +125,9 @@ def scenes(sizes: slice) -> None:
         )
         Path("posts.toml").write_text("".join(ring))
         given = "scene --scene posts.toml"
-        timed(f"`eval --scene`, {count} shapes", f"eval {given} --episodes 100")
-        timed(f"`run --engine c`, {count} shapes", f"run {given} --seconds 2 --engine c")
+        timed(f"`eval --scene`, {count} shapes", f"eval {given} --episodes 32")
+        command = f"run {given} --goal 0.4 0.1 0.4 --seconds 2 --engine c"
+        timed(f"`run --engine c`, {count} shapes", command)
 
 
 def training(sizes: slice) -> None:
