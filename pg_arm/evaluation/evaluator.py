@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pg_arm.evaluation.grouping import GroupingController
 from pg_arm.evaluation.scene_choice import scene_to_score_in
 from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy.base.arrays import Array, float32
@@ -148,7 +149,8 @@ class Player:
         disturbances = trial.disturbances()
         if trial.as_trained:
             disturbances = Disturbances(**controller.file.metadata["disturbances"])
-        self._evaluator, self._steering = evaluator, steering or controller
+        self._evaluator = evaluator
+        self._steering = steering or GroupingController(controller.file, controller.engine)
         drawn = (arm, evaluator.task, controller.max_obstacles, trial.span)
         scenes = scene_source(evaluator.scene, controller.max_shapes)
         self._sampler = EpisodeSampler(*drawn, scenes=scenes, shapes=controller.max_shapes)
