@@ -42,7 +42,7 @@ LONG_ARM_DEFAULTS = replace(ARM_DEFAULTS, rollout=16, epochs=3, learning_rate=2e
 # Finding a way through clutter takes millions of steps, most of which can be coarse.
 SCENE_DEFAULTS = replace(
     ARM_DEFAULTS, envs=512, rollout=16, hidden=(256, 128, 128), learning_rate=1e-3, batch=2048,
-    gae_lambda=0.88, discount=0.993, coarse_share=0.97, model_share=0.985, failure_share=0.3,
+    gae_lambda=0.9, discount=0.994, coarse_share=0.97, model_share=0.985, failure_share=0.3,
 )  # fmt: skip
 OTHER_DEFAULTS = Settings(
     steps=100_000, envs=16, rollout=64, epochs=10, batch=256,

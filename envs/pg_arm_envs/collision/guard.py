@@ -22,6 +22,7 @@ from pg_arm_envs.model.arm import Arm, joint_units
 
 # The share of a distance that may close in a second, and at most in a tick.
 DAMPER_RATE, MAX_DAMPER_GAIN = 5.0, 0.4
+SHAPE_RATE = 8.0  # likewise for a scene's shapes, past which most moves lead closely
 STANDOFF = 0.001  # m outside the margin at which the damper holds the arm
 MAX_UNSEEN_SAG = 0.025  # rad that a moving joint may be off, while its lag hides that
 # The damper keeps all of that from a shape, and the braking check this share: its planes are
@@ -92,14 +93,21 @@ class Guard:
     sweep: Sweep
     limiter: Limiter
     units: Tensor
+    gains: Tensor
     unseen_shares: Tensor
     control_hz: float
 
     @classmethod
     def of(cls, arm: Arm, limiter: Limiter, control_hz: float, model: ClearanceModel) -> "Guard":
         units = float32(joint_units(arm.description, arm.reach))
-        shares = np.where(np.arange(len(model.moves)) < model.hull_pairs, 1, SHAPE_SAG_SHARE)
-        return cls(model, Sweep.of(arm, model), limiter, units, float32(shares), control_hz)
+        of_hulls = np.arange(len(model.moves)) < model.hull_pairs
+        gains = np.minimum(
+            np.where(of_hulls, DAMPER_RATE, SHAPE_RATE) / control_hz, MAX_DAMPER_GAIN
+        )
+        shares = np.where(of_hulls, 1, SHAPE_SAG_SHARE)
+        return cls(
+            model, Sweep.of(arm, model), limiter, units, float32(gains), float32(shares), control_hz
+        )
 
     @property
     def widths(self) -> GuardState:
@@ -142,7 +150,7 @@ class Guard:
         room = near.distance - margins.command - STANDOFF
         moving = room - slope * xp.clip(speed, None, MAX_UNSEEN_SAG)
         room = xp.minimum(moving, xp.clip(room - margins.unseen, 0.0, None))
-        return xp.clip(room * self.gain, -ESCAPE_SPEED / self.control_hz, None)[:, :, None]
+        return xp.clip(room * self.gains, -ESCAPE_SPEED / self.control_hz, None)[:, :, None]
 
     def _step_scale(self, state: GuardState) -> Tensor:
         """Shorter steps after a veto; and inside a margin, the way out takes their place."""

@@ -27,12 +27,14 @@ class Sensed(NamedTuple):
         weight: The sum of exp(−gap / SOFTNESS) over its spheres and the shapes, likewise.
         normal: The mean, by those weights, of the ways out, (batch, configurations, links, 3).
         slope: How a unit of each joint moves the link along them, (…, links, joints) [reaches].
+        by_solid: The weights' sums for each solid, (batch, solids, configurations).
     """
 
     gap: Tensor
     weight: Tensor
     normal: Tensor
     slope: Tensor
+    by_solid: Tensor
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,8 @@ class Outline:
         wrench = wrench / xp.reshape(total, (-1, len(self.carriers), 1))
         slope = self.by_joint(wrench @ self.kinematics.twists(state) * self.carriers)
         by_link = xp.min(xp.min(gap, axis=1)[..., None] + FAR * (1 - self.links), axis=2)
-        pushes = (_unflattened(each, count) for each in (wrench[:, :, :3], slope))
-        return Sensed(by_link, total, *pushes)
+        normal, slope = (_unflattened(each, count) for each in (wrench[:, :, :3], slope))
+        return Sensed(by_link, total, normal, slope, xp.sum(weight, axis=3))
 
     def by_joint(self, slope: Tensor) -> Tensor:
         """From metres for each moving joint to reaches for a unit of each controlled one."""

@@ -82,7 +82,7 @@ class Guidance:
     def of(cls, arm: Arm, task: Task, model: ClearanceModel) -> "Guidance":
         ik, hz = MultiStartIk.of(arm, task, model), task.control_hz
         seconds = SCENE_SEARCH_SECONDS if task.among_shapes else SEARCH_SECONDS
-        return cls(ik, StallDetector.of(arm, hz), max(seconds * hz, 1.5 * ROUND))
+        return cls(ik, StallDetector.of(arm, hz, task.among_shapes), max(seconds * hz, 1.5 * ROUND))
 
     def widths(self, features: int, request: int) -> GuidanceState:
         solution = self.ik.widths(features)

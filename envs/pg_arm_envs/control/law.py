@@ -184,11 +184,7 @@ class ControlLaw:
             state = state._replace(scene=state.scene._replace(motion=motion))
         observed, (_, request, computed) = self.observe(reading, inputs, state)
         verdict = self.guidance.verdict(observed.state.guidance, request.straight)
-        action, guidance = actor(observed.observation), observed.state.guidance
-        if self.navigator:
-            stalling = guidance.stall.ticks * (1 / self.guidance.detector.ticks)
-            action = action + observed.freedom * self.navigator.nudge(stalling, guidance.stalls)
-        state = self.act(action, observed, computed, verdict.blocked)
+        state = self.act(actor(observed.observation), observed, computed, verdict.blocked)
         reporter = Reporter(self.task, self.limiter, self.units, self.guard.model.with_itself)
         return reporter.reported(state, reading, inputs, request, verdict, observed.near.distance)
 
@@ -222,7 +218,9 @@ class ControlLaw:
             way = xp.where(near_enough, aim.local_step, way)
         heading, freedom, in_scene = way, 0 * aim.error, {}
         if navigator:
-            scene, heading, freedom, in_scene = navigator.bearings(scene, position, way, shapes)
+            scene, heading, freedom, in_scene = navigator.bearings(
+                scene, now, aim.goal["goal_position"], way, shapes
+            )
         distance = xp.maximum(length(way), aim.distance) if self.needs_way else aim.distance
         full_step = self.actions.full_step(distance)
 

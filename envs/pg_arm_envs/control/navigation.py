@@ -7,19 +7,21 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Tensor, float32, namespace, to_unit_range
-from pg_arm_envs.collision.outline import Outline, softly_unit, way_out
+from pg_arm_envs.collision.outline import Outline, Sensed, softly_unit, way_out
 from pg_arm_envs.collision.scenery import ShapeReader, Shapes
+from pg_arm_envs.collision.solids import Solids
 from pg_arm_envs.control.doorway import DoorState, Doorway
 from pg_arm_envs.control.evasion import Evasion
 from pg_arm_envs.control.guidance import SceneNews
 from pg_arm_envs.control.shape_motion import MotionState, ShapeTracker
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
+from pg_arm_envs.tasks.protocol import ArmState
 
 # The arm is sensed where it is, and ahead: at these shares of its way, but at most so many radians.
 SHARES, FURTHEST = (0, 0.3, 0.55, 0.8), (0, 0.3, 0.7, 1.4)
 CLOSE, FURTHER = 0.04, 0.2  # reaches, the two scales on which a gap is shown
-NUDGE, NUDGE_DRIFT = 0.6, 0.2  # of an action's range, and of the change from stall to stall
+FAINT = 0.01  # of a shape's weight, below which it fades from the description
 HINDERED = 0.16  # reaches from a shape, within which the network may make even small detours
 
 
@@ -49,7 +51,8 @@ class Navigator:
     evasion: Evasion
     shares: Tensor
     furthest: Tensor
-    nudge_rates: Tensor
+    up: Tensor
+    shoulder: Tensor
 
     @classmethod
     def of(cls, arm: Arm, shapes: int, control_hz: float) -> "Navigator":
@@ -60,7 +63,8 @@ class Navigator:
             ShapeTracker.of(shapes, control_hz),
             Evasion(outline, control_hz),
             *(float32(np.array(each)[:, None]) for each in (SHARES, FURTHEST)),
-            float32(np.random.default_rng(0).uniform(1, 6, len(arm.home))),
+            float32(arm.rig.up)[:, None],
+            float32(arm.description.moving_joints[0].origin[:3, 3:]),
         )
 
     @property
@@ -73,8 +77,11 @@ class Navigator:
             self._is_cluttered(shapes), *(flag > 0 for flag in flags), state.detour, solution
         )
 
-    def bearings(self, last: SceneState, position: Tensor, way: Tensor, shapes: Shapes) -> Bearings:
-        """For an arm at `position`, which is `way` (batch, joints) from its solution."""
+    def bearings(
+        self, last: SceneState, now: ArmState, goal: Tensor, way: Tensor, shapes: Shapes
+    ) -> Bearings:
+        """For an arm that is `way` (batch, joints) from its solution for the point `goal`."""
+        position, rotation = now.position, now.kinematic.tool_rotation
         xp, outline = namespace(way), self.doorway.outline
         target, changed = position + way * outline.units, last.motion.changed > 0
         door = self.doorway.updated(last.door, target, position, shapes, changed)
@@ -85,19 +92,22 @@ class Navigator:
         sensed = outline.sense(kinematic, len(SHARES), shapes)
         gap, (normal, slope) = xp.min(sensed.gap, axis=2), way_out(sensed)
         tools = xp.reshape(kinematic.tool_position, (-1, len(SHARES), 3))
-        going = tools[:, 1] - tools[:, 0]
+        tool, going = tools[:, 0], tools[:, 1] - tools[:, 0]
+        axes = self._cylindrical_axes(tool)
+        shifts = [4 * door.shift, 2 * going / (length(going) + 0.01 * outline.reach)]
+        shifts += [(2 / outline.reach) * point for point in (goal - tool, tool)]
+        shifts.append(2 * (rotation @ self.doorway.pointing)[:, :, 0])
+        links = (sensed.gap[:, 0], sensed.normal[:, 0] @ axes, softly_unit(sensed.slope[:, 0]))
         parts = {
             "to_solution": 2 * xp.tanh(way),
             "to_door": 2 * xp.tanh(way + door.offset),
             "door_offset": 2 * door.offset,
-            "door_shift": 4 * door.shift,
             "detour": 2 * route.detour,
-            "tool_heading": 2 * going / (length(going) + 0.01 * outline.reach),
-            "links": _described(
-                sensed.gap[:, 0], sensed.normal[:, 0], softly_unit(sensed.slope[:, 0])
-            ),
-            "ahead": _described(gap[:, 1:], normal[:, 1:], slope[:, 1:]),
+            "bearings": _flat(xp.stack(shifts, axis=1) @ axes),
+            "links": _described(*links),
+            "ahead": _described(gap[:, 1:], normal[:, 1:] @ axes, slope[:, 1:]),
             "links_ahead": _flat(_nearness(xp.min(sensed.gap[:, 1:], axis=1))),
+            "hindrances": self._hindrances(shapes.around, sensed, tool, axes),
         }
         freedom = to_unit_range(2 - xp.min(gap, axis=1, keepdims=True) * (2 / HINDERED))
         state = last._replace(door=door, detour=route.detour)
@@ -105,15 +115,30 @@ class Navigator:
             state, route.heading, xp.where(self._is_cluttered(shapes), freedom, 0.0), parts
         )
 
-    def nudge(self, stalling: Tensor, stalls: Tensor) -> Tensor:
-        """What to add to the action of an arm that makes no progress, (batch, joints). In training,
-        noise carries it off the spots where the network's wishes cancel; here this does.
+    def _cylindrical_axes(self, tool: Tensor) -> Tensor:
+        """Out from the base, round it, and up, side by side, (batch, 3, 3). Along these, a scene
+        looks the same on every side of the arm."""
+        cross, point = self.doorway.outline.kinematics.vectors.cross, tool[:, :, None]
+        up = self.up + 0 * point
+        around = cross(up, point - self.shoulder)
+        around = around / (length(around) + 1e-4)
+        return namespace(tool).concat([cross(around, up), around, up], axis=2)
 
-        Args:
-            stalling: The share of the time that makes a stall, (batch, 1); `stalls` counts those.
-        """
-        phase = (1 + stalls + NUDGE_DRIFT * stalling) * self.nudge_rates
-        return NUDGE * to_unit_range(3 * stalling - 1) * namespace(stalls).sin(phase)
+    def _hindrances(self, solids: Solids, sensed: Sensed, tool: Tensor, axes: Tensor) -> Tensor:
+        """Where the shape that is nearest now, and the one most in the way, begin and end along
+        `axes`, from the tool; and how far they are from the shoulder. So the network can tell
+        which way round is the shortest."""
+        xp, reach = namespace(tool), self.doorway.outline.reach
+        middle = (solids.centre[..., 0] - tool[:, None]) @ axes
+        spans = xp.abs(xp.matrix_transpose(axes)[:, None] @ solids.rotation)
+        half = xp.sum(spans * xp.permute_dims(solids.core, (0, 2, 3, 1)), axis=3)
+        half = half + xp.clip(solids.disc + solids.ball, 0.0, None)
+        room = solids.distance(self.shoulder + 0 * tool[:, :, None])
+        facts = 2 * xp.tanh(xp.concat([middle - half, middle + half, room], axis=2) * (2 / reach))
+        weights = xp.stack(
+            [sensed.by_solid[:, :, 0], xp.sum(sensed.by_solid[:, :, 1:], axis=2)], axis=1
+        )
+        return _flat(weights / (xp.sum(weights, axis=2, keepdims=True) + FAINT) @ facts)
 
     def _is_cluttered(self, shapes: Shapes) -> Tensor:
         return namespace(self.shares).max(shapes.around.ball[:, : self.tracker.count], axis=1) >= 0

@@ -8,6 +8,7 @@ from pg_arm_envs.control.request import Request
 from pg_arm_envs.model.arm import Arm, joint_units
 
 STALL_SECONDS = 0.7  # long enough to turn round, and to wait for a sagging arm's readings
+DETOUR_SECONDS = 1.1  # in a scene, as the way round a shape leads away from the goal at first
 MAX_STALL_SECONDS = 3.0
 # Within so many radians of its solution, time counts less: the arm may only be learning its sag.
 SETTLING_RANGE, SETTLING_PACE = 0.03, 0.4
@@ -35,11 +36,13 @@ class StallDetector:
     reach: float
 
     @classmethod
-    def of(cls, arm: Arm, control_hz: float) -> "StallDetector":
+    def of(cls, arm: Arm, control_hz: float, among_shapes: bool) -> "StallDetector":
         """An arm that is slow to turn round gets longer."""
         turning = float((arm.limits.velocity / arm.limits.acceleration).max())
         slowest = float((arm.limits.velocity / joint_units(arm.description, arm.reach)).min())
-        seconds = max(STALL_SECONDS, min(turning, MAX_STALL_SECONDS))
+        seconds = max(
+            DETOUR_SECONDS if among_shapes else STALL_SECONDS, min(turning, MAX_STALL_SECONDS)
+        )
         return cls(seconds * control_hz, STRIDE_SECONDS * slowest, arm.reach)
 
     def updated(

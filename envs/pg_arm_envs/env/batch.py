@@ -25,7 +25,7 @@ from pg_arm_envs.sim.scene import scene_of
 from pg_arm_envs.tasks.protocol import EpisodeSpecs, Goal, TaskChoice, choose_task
 
 REST_SPEED = 0.02  # of a joint's speed limit
-TOLD_STALLS = 3
+TOLD_STALLS = 2
 PREPARE_EVERY = 16  # steps; at fixed times, so that workers prepare episodes together
 
 

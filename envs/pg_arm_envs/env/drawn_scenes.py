@@ -7,19 +7,20 @@ from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, SIZE, WIDTH, Kind
 from pg_arm_envs.build.configurations import ConfigurationSampler
 from pg_arm_envs.collision.room import SETTLING_ROOM, Room
 from pg_arm_envs.env.nooks import Drawn, draw_dividers, draw_nooks, draw_strays, unit
+from pg_arm_envs.ik.seeds import nearest_turns
 from pg_arm_envs.kinematics.pointing import pointing_axis
 from pg_arm_envs.model.arm import Arm, joint_units
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MOST_SHAPES = 14
 # The shares of the episodes with each.
-OPEN, GOAL_NOOK, START_NOOK, DIVIDED, STRAYS, CARRYING = 0.06, 0.85, 0.2, 0.5, 0.25, 0.3
-WORKING, TUCKED = 0.85, 0.5  # ends where the tool points out or down; starts close to the base
+OPEN, GOAL_NOOK, START_NOOK, DIVIDED, STRAYS, CARRYING = 0.05, 0.8, 0.2, 0.6, 0.25, 0.3
+WORKING, TUCKED = 0.88, 0.45  # ends where the tool points out or down; starts close to the base
 TRIED = 24  # configurations, of which the fittest is taken
 # A goal is the nearest of so many: in the joints, or for this share, as seen from above.
-ALTERNATIVES, NEIGHBOURS, NEIGHBOURING = 3, 8, 0.4
+ALTERNATIVES, NEIGHBOURS, NEIGHBOURING = 3, 8, 0.5
 SHIFTED = 0.12  # reaches; a shape that is no further in the arm's way is moved, and not left out
-SLACK = 0.05  # reaches of room that it then leaves, at most
+SLACK = 0.07  # reaches of room that it then leaves, at most
 PART_WIDTH, PART_LENGTH = (0.02, 0.08), (0.04, 0.2)  # reaches
 
 
@@ -30,7 +31,7 @@ class DrawnScenes:
 
     def __init__(self, arm: Arm, poses: ConfigurationSampler) -> None:
         self._arm, self._poses, self._pointing = arm, poses, pointing_axis(arm.description)
-        self._room = Room.of(arm)
+        self._room, self._rounded_room = Room.of(arm), Room.of(arm, rounded=True)
 
     def draw(
         self, rng: np.random.Generator, count: int, starts: Array | None = None
@@ -72,14 +73,15 @@ class DrawnScenes:
         """With each shape that is in the way of either end moved out of it, or else left out."""
         rows, reach = drawn.rows, self._arm.reach
 
-        def lacking() -> Array:
-            rooms = [self._room.to_shapes(end, rows, carried) for end in ends]
+        def lacking(room: Room) -> Array:
+            rooms = [room.to_shapes(end, rows, carried) for end in ends]
             return np.asarray(SETTLING_ROOM - np.minimum(*rooms))
 
-        lack = lacking()
+        lack = lacking(self._rounded_room)
         shift = (lack + SLACK * reach * rng.random(lack.shape)) * (lack > 0)
         rows[..., CENTRE] += drawn.outward * (shift * (lack < SHIFTED * reach))[..., None]
-        return float32(rows * ((lacking() <= 0) & (rows[..., KIND] > 0))[..., None])
+        lack = np.maximum(lacking(self._room), lacking(self._rounded_room))
+        return float32(rows * ((lack <= 0) & (rows[..., KIND] > 0))[..., None])
 
     def _goals(self, rng: np.random.Generator, starts: Array) -> Array:
         """Most are the nearest of a few, as inverse kinematics would choose a near solution."""
@@ -88,12 +90,15 @@ class DrawnScenes:
         pool = self._configurations(rng, len(starts), 0)
         tried, up = rng.integers(len(pool), size=(len(pool), NEIGHBOURS)), self._arm.rig.up
         units = joint_units(self._arm.description, self._arm.reach)
-        in_joints = np.linalg.norm((pool[tried] - starts[:, None]) / units, axis=2)
+        goals = nearest_turns(
+            pool[tried], starts[:, None], units, self._poses.lower, self._poses.upper
+        )
+        in_joints = np.linalg.norm((goals - starts[:, None]) / units, axis=2)
         offsets = self._tools(pool)[0][tried] - self._tools(starts)[0][:, None]
         from_above = np.linalg.norm(np.cross(offsets, up), axis=2) + 0.1 * in_joints
         nearest = (from_above.argmin(axis=1), in_joints[:, :ALTERNATIVES].argmin(axis=1))
         chosen = np.where(rng.random(len(pool)) < NEIGHBOURING, *nearest)
-        return np.asarray(pool[tried[np.arange(len(pool)), chosen]])
+        return np.asarray(goals[np.arange(len(pool)), chosen])
 
     def _configurations(self, rng: np.random.Generator, count: int, tucked: float) -> Array:
         """Free ones. Most are the fittest of some for work: well out, pointing out or down."""

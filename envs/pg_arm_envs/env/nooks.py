@@ -13,7 +13,7 @@ from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.shape_rows import Kind
 
 IN, SIDE, ACROSS = range(3)
-WALL_DISTANCE, END_DISTANCE, DEPTH = (0.06, 0.55), (0.03, 0.5), (0.02, 0.45)
+WALL_DISTANCE, END_DISTANCE, DEPTH = (0.08, 0.6), (0.03, 0.5), (0.02, 0.45)
 THICKNESS, OVERHANG, TIER = (0.01, 0.06), 0.4, (0.2, 0.5)
 ITEM_WIDTH, ITEM_HEIGHT, ITEMS = (0.03, 0.12), (0.06, 0.3), 3
 BAR = (0.02, 0.2)  # how much of the opening a bar or a lip takes
@@ -54,7 +54,7 @@ def draw_nooks(rng: np.random.Generator, tool: Array, pointing: Array, up: Array
     for side in (1, -1):
         low, high, rows = lower.copy(), upper.copy(), np.arange(count)
         axis, high[:, IN] = np.where(rng.random(count) < 0.75, ACROSS, SIDE), lower[:, IN] + thick
-        edge = (upper if side > 0 else lower)[rows, axis] * rng.uniform(0.4, 1, count)
+        edge = (upper if side > 0 else lower)[rows, axis] * rng.uniform(0.6, 1, count)
         low[rows, axis], high[rows, axis] = np.sort(
             [edge, edge + side * _spread(rng, BAR, count)], 0
         )

@@ -4,7 +4,6 @@ Several candidates iterate side by side, in rounds. The first round looks for th
 and later ones look further afield. The search rests once it has a solution that is exact and free.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +22,7 @@ from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.ik.iteration import IkIteration, Iterate
 from pg_arm_envs.ik.memory import REMEMBERED, recalled, remembered
 from pg_arm_envs.ik.ranking import Ranking
-from pg_arm_envs.ik.seeds import IkSeeds
+from pg_arm_envs.ik.seeds import IkSeeds, nearest_turns
 from pg_arm_envs.ik.state import (
     CANDIDATES,
     REMEMBERED_FAILURES,
@@ -60,7 +59,6 @@ class MultiStartIk:
     seeds: IkSeeds
     ranking: Ranking
     home: Tensor
-    turns: Tensor
     wander_rates: Tensor
     slots: Tensor
 
@@ -69,7 +67,7 @@ class MultiStartIk:
         solver = IkIteration.of(arm, task, model)
         seeds = IkSeeds.of(arm, lambda met: task.features(task.goal_of(met)), task.ik_seeds)
         rates = np.random.default_rng(0).uniform(0.5, 3, len(arm.home))
-        constants = (arm.home, (solver.units == 1) / math.tau, rates, np.arange(CANDIDATES))
+        constants = (arm.home, rates, np.arange(CANDIDATES))
         return cls(solver, seeds, Ranking.of(arm), *map(float32, constants))
 
     def widths(self, features: int) -> IkState:
@@ -209,9 +207,7 @@ class MultiStartIk:
         )
 
     def _seeded(self, features: Tensor, around: Tensor) -> Tensor:
-        """Of a joint's angles that lie whole turns apart, each seed takes the nearest."""
         xp, solver = namespace(around), self.solver
         seeds = self.seeds.nearest(features, around, CANDIDATES)
-        turned = seeds - math.tau * xp.round((seeds - around[:, None]) * self.turns)
-        seeds = xp.where((solver.lower < turned) & (turned < solver.upper), turned, seeds)
+        seeds = nearest_turns(seeds, around[:, None], solver.units, solver.lower, solver.upper)
         return xp.reshape(seeds, (-1, CANDIDATES * len(self.home)))

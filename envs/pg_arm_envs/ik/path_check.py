@@ -17,6 +17,7 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.sim.bullet.checker import movable_pairs
 
 ALONG = (-0.75, -0.25, 0.25, 0.75)  # of a hull's extent from its middle, on its long axis
+SHAPE_SHARE = 0.1  # of a depth in a scene's shape counts, as the network can go round it
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,10 @@ class PathCheck:
         distance = solids.distance(xp.reshape(centres, (-1, 3, count * len(self.radii))))
         distance = xp.reshape(distance, (-1, int(solids.ball.shape[1]), count, len(self.radii)))
         fixed = solids.fixed[..., None] if scenery.shapes else 1.0
-        return xp.maximum(depth, xp.max(self.radii - distance - fixed * self.standing, axis=(1, 3)))
+        sunk = (self.radii - distance - fixed * self.standing) * (
+            SHAPE_SHARE + (1 - SHAPE_SHARE) * fixed
+        )
+        return xp.maximum(depth, xp.max(sunk, axis=(1, 3)))
 
 
 def _inscribed(hull: Array) -> list[tuple[Array, float]]:

@@ -1,11 +1,12 @@
 """A table of free joint configurations, from which inverse kinematics begins."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from pg_arm_deploy.base.arrays import Tensor, float32, namespace, taken
+from pg_arm_deploy.base.arrays import Tensor, as_float, float32, namespace, taken
 from pg_arm_envs.collision.clearance import ClearanceModel
 from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.model.arm import Arm, joint_units
@@ -14,6 +15,15 @@ SPAN = 0.94  # of each joint's range, as a seed at a limit can move only one way
 CHUNK = 1024  # configurations, which keeps the distances in the cache
 TRAVEL_COST = 0.08  # the distance between goals that a radian of the joints' travel counts as
 MAX_OVERLAP = 0.02  # of the reach; three GJK iterations often fall short by this much
+
+
+def nearest_turns(
+    angles: Tensor, near: Tensor, units: Tensor, lower: Tensor, upper: Tensor
+) -> Tensor:
+    """Of a joint's angles that lie whole turns apart, the one by `near`, if it is in range."""
+    xp = namespace(angles)
+    turned = angles - math.tau * xp.round((angles - near) * (as_float(units == 1) / math.tau))
+    return xp.where((lower < turned) & (turned < upper), turned, angles)
 
 
 @dataclass(frozen=True)
