@@ -23,6 +23,7 @@ from pg_arm_envs.model.arm import Arm, joint_units
 # The share of a distance that may close in a second, and at most in a tick.
 DAMPER_RATE, MAX_DAMPER_GAIN = 5.0, 0.4
 SHAPE_RATE = 8.0  # likewise for a scene's shapes, past which most moves lead closely
+PASSES, SHAPE_PASSES = 2, 6  # of the damper; among shapes, several gaps often bind at once
 STANDOFF = 0.001  # m outside the margin at which the damper holds the arm
 MAX_UNSEEN_SAG = 0.025  # rad that a moving joint may be off, while its lag hides that
 # The damper keeps all of that from a shape, and the braking check this share: its planes are
@@ -74,7 +75,7 @@ class Surroundings(NamedTuple):
 
 
 def damped(
-    wanted: Tensor, slopes: Tensor, allowed: Tensor, passes: int = 2, flattest: float = 1e-4
+    wanted: Tensor, slopes: Tensor, allowed: Tensor, passes: int, flattest: float = 1e-4
 ) -> Tensor:
     """A step near `wanted` (batch, joints), by which gaps with these `slopes` (batch, gaps, joints)
     close no more than is `allowed` (batch, gaps, 1). Each pass mends most where most is amiss."""
@@ -159,7 +160,8 @@ class Guard:
     def projected(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted` (batch, joints), bent to slide along whatever it would approach too fast."""
         wanted = wanted * self._step_scale(around.state)
-        return damped(wanted, around.near.jacobian, self._closing_allowed(wanted, around))
+        passes = SHAPE_PASSES if self.model.shapes else PASSES
+        return damped(wanted, around.near.jacobian, self._closing_allowed(wanted, around), passes)
 
     def slowed(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted`, shortened as a whole until it approaches nothing too fast."""

@@ -21,6 +21,7 @@ from pg_arm_deploy.base.arrays import (
 from pg_arm_envs.collision.outline import Outline, way_out
 from pg_arm_envs.collision.scenery import Shapes
 from pg_arm_envs.kinematics.dls import pseudoinverse
+from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.kinematics.pointing import pointing_axis
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
@@ -120,6 +121,14 @@ class Doorway:
         heading = to_mark * (1 + ONWARD * out / (distance + 1e-6))
         return Route(to_mark, heading, distance + out - length(way))
 
+    def shifting(self, kinematic: KinematicState) -> Tensor:
+        """The joints' step for each reach that the tool is to shift, with little turn,
+        (batch, joints, 3) [joint units]."""
+        outline = self.outline
+        rows = [kinematic.jacobian / outline.reach, STEADINESS * kinematic.angular_jacobian]
+        jacobian = namespace(rows[0]).concat(rows, axis=1) * outline.units
+        return pseudoinverse(outline.kinematics.vectors, jacobian, self.damping)[:, :, :3]
+
     def _stepped(
         self, state: DoorState, target: Tensor, position: Tensor, shapes: Shapes
     ) -> DoorState:
@@ -132,10 +141,9 @@ class Doorway:
         on_way = xp.min(outline.least_gap(between_them, shapes), axis=1, keepdims=True)
         is_out = (room > ROOMY) | (on_way > xp.clip(xp.min(sensed.gap, axis=2), None, CLEAR))
 
-        jacobian = [kinematic.jacobian / outline.reach, STEADINESS * kinematic.angular_jacobian]
-        vectors = outline.kinematics.vectors
-        inverse = pseudoinverse(vectors, xp.concat(jacobian, axis=1) * units, self.damping)
-        back = (inverse[:, :, :3] @ (kinematic.tool_rotation @ self.pointing))[:, :, 0] * -STRIDE
+        back = (self.shifting(kinematic) @ (kinematic.tool_rotation @ self.pointing))[
+            :, :, 0
+        ] * -STRIDE
         # Close to a shape, the step slides along it.
         closeness = to_unit_range(1.5 - xp.min(sensed.gap, axis=2) / (2 * CLEAR))
         inward = xp.clip(-xp.sum(back * outward, axis=1, keepdims=True), 0.0, None)

@@ -96,7 +96,9 @@ class Navigator:
         axes = self._cylindrical_axes(tool)
         shifts = [4 * door.shift, 2 * going / (length(going) + 0.01 * outline.reach)]
         shifts += [(2 / outline.reach) * point for point in (goal - tool, tool)]
-        shifts.append(2 * (rotation @ self.doorway.pointing)[:, :, 0])
+        pointing = rotation @ self.doorway.pointing
+        shifts.append(2 * pointing[:, :, 0])
+        moves = self.doorway.shifting(now.kinematic) @ xp.concat([axes, pointing], axis=2)
         links = (sensed.gap[:, 0], sensed.normal[:, 0] @ axes, softly_unit(sensed.slope[:, 0]))
         parts = {
             "to_solution": 2 * xp.tanh(way),
@@ -104,6 +106,7 @@ class Navigator:
             "door_offset": 2 * door.offset,
             "detour": 2 * route.detour,
             "bearings": _flat(xp.stack(shifts, axis=1) @ axes),
+            "tool_moves": _flat(2 * moves / (length(moves) + 1)),
             "links": _described(*links),
             "ahead": _described(gap[:, 1:], normal[:, 1:] @ axes, slope[:, 1:]),
             "links_ahead": _flat(_nearness(xp.min(sensed.gap[:, 1:], axis=1))),

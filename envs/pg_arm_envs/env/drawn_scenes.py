@@ -7,18 +7,19 @@ from pg_arm_deploy.shape_rows import CENTRE, KIND, QUATERNION, SIZE, WIDTH, Kind
 from pg_arm_envs.build.configurations import ConfigurationSampler
 from pg_arm_envs.collision.room import SETTLING_ROOM, Room
 from pg_arm_envs.env.nooks import Drawn, draw_dividers, draw_nooks, draw_strays, unit
-from pg_arm_envs.ik.seeds import nearest_turns
+from pg_arm_envs.env.pairing import Pairing
 from pg_arm_envs.kinematics.pointing import pointing_axis
-from pg_arm_envs.model.arm import Arm, joint_units
+from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MOST_SHAPES = 14
 # The shares of the episodes with each.
-OPEN, GOAL_NOOK, START_NOOK, DIVIDED, STRAYS, CARRYING = 0.05, 0.8, 0.2, 0.6, 0.25, 0.3
-WORKING, TUCKED = 0.88, 0.45  # ends where the tool points out or down; starts close to the base
+OPEN, GOAL_NOOK, START_NOOK, DIVIDED, STRAYS, CARRYING = 0.05, 0.8, 0.35, 0.55, 0.2, 0.35
+WORKING, TUCKED = 0.88, 0.35  # ends where the tool points out or down; starts close to the base
 TRIED = 24  # configurations, of which the fittest is taken
 # A goal is the nearest of so many: in the joints, or for this share, as seen from above.
 ALTERNATIVES, NEIGHBOURS, NEIGHBOURING = 3, 8, 0.5
+APART_COST = 10.0  # rad for a reach, as seen from above
 SHIFTED = 0.12  # reaches; a shape that is no further in the arm's way is moved, and not left out
 SLACK = 0.07  # reaches of room that it then leaves, at most
 PART_WIDTH, PART_LENGTH = (0.02, 0.08), (0.04, 0.2)  # reaches
@@ -31,6 +32,7 @@ class DrawnScenes:
 
     def __init__(self, arm: Arm, poses: ConfigurationSampler) -> None:
         self._arm, self._poses, self._pointing = arm, poses, pointing_axis(arm.description)
+        self._pairing = Pairing(arm, poses)
         self._room, self._rounded_room = Room.of(arm), Room.of(arm, rounded=True)
 
     def draw(
@@ -89,16 +91,11 @@ class DrawnScenes:
             return np.asarray(rng.choice(self._arm.goal_poses, len(starts)))
         pool = self._configurations(rng, len(starts), 0)
         tried, up = rng.integers(len(pool), size=(len(pool), NEIGHBOURS)), self._arm.rig.up
-        units = joint_units(self._arm.description, self._arm.reach)
-        goals = nearest_turns(
-            pool[tried], starts[:, None], units, self._poses.lower, self._poses.upper
-        )
-        in_joints = np.linalg.norm((goals - starts[:, None]) / units, axis=2)
         offsets = self._tools(pool)[0][tried] - self._tools(starts)[0][:, None]
-        from_above = np.linalg.norm(np.cross(offsets, up), axis=2) + 0.1 * in_joints
-        nearest = (from_above.argmin(axis=1), in_joints[:, :ALTERNATIVES].argmin(axis=1))
-        chosen = np.where(rng.random(len(pool)) < NEIGHBOURING, *nearest)
-        return np.asarray(goals[np.arange(len(pool)), chosen])
+        from_above = APART_COST * np.linalg.norm(np.cross(offsets, up), axis=2)
+        beyond = np.where(np.arange(NEIGHBOURS) < ALTERNATIVES, 0, np.inf)
+        penalty = np.where(rng.random((len(pool), 1)) < NEIGHBOURING, from_above, beyond)
+        return self._pairing.cheapest(starts, pool[tried], penalty)
 
     def _configurations(self, rng: np.random.Generator, count: int, tucked: float) -> Array:
         """Free ones. Most are the fittest of some for work: well out, pointing out or down."""

@@ -10,6 +10,7 @@ from pg_arm_deploy.input_checks import checked_shapes
 from pg_arm_deploy.scene import Scene
 from pg_arm_deploy.shape_rows import WIDTH
 from pg_arm_envs.build.configurations import ConfigurationSampler
+from pg_arm_envs.env.pairing import Pairing
 from pg_arm_envs.env.scene_configurations import SceneConfigurations
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.pose import Pose
@@ -32,6 +33,7 @@ class GivenScene:
         rows: How many shapes the file takes. The attribute says how many this scene needs.
         reusing: Draw from a fixed pool, as finding a free configuration in a shelf is slow. The
             pool depends on the arm and the scene alone, so a checkpoint need not hold it.
+            Each goal is then the handier of two, as training is told its joint angles.
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class GivenScene:
         self.rows = max(len(scene.rows()), 1)
         self._shapes = checked_shapes("shapes", scene.rows(), (self.rows, WIDTH))
         self._scene, self._pose = scene, Pose.of(arm, 1)
+        self._pairing = Pairing(arm, poses) if reusing else None
         self._found = found = SceneConfigurations(arm, scene, poses)
         self._goals: Find = _pooled(found.goals) if reusing else found.goals
         self._anywhere: Find = _pooled(found.anywhere) if reusing else found.anywhere
@@ -56,6 +59,9 @@ class GivenScene:
         else:
             self._found.require_room(starts)
         solutions = self._goals(rng, count)
+        if self._pairing:
+            others = self._goals(rng, count)
+            solutions = self._pairing.cheapest(starts, np.stack([solutions, others], axis=1))
         return self._orientations(solutions) | {
             "start": starts,
             "solution": solutions,

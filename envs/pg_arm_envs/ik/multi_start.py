@@ -40,7 +40,7 @@ POLISH = 3  # The last iterations of a round only reduce the error.
 PULL = 0.7  # of the way to the preferred configuration, an iteration
 PUSH, GENTLE_PUSH = 0.3, 0.02  # rad an iteration
 FULL_MOVE = 0.25  # reaches; a shorter move is drawn less towards home
-WANDER = 2.0  # rad about the arm, from where later rounds take their seeds
+LATER_GOAL_WEIGHT = 0.4  # in choosing later seeds, or a branch that is seldom free is never tried
 MAX_ITERATION = 100 * ROUND  # after which the count starts again, to stay exact in float32
 EXACT, CLOSE = 0.2, 2.0  # tolerances of error: the search rests, and a solution is worth going to
 UNLIKE, STILL = 0.3, 1e-5  # It rests only at so little likeness to a failure, and drift [reaches].
@@ -59,14 +59,14 @@ class MultiStartIk:
     seeds: IkSeeds
     ranking: Ranking
     home: Tensor
-    wander_rates: Tensor
+    spread_rates: Tensor
     slots: Tensor
 
     @classmethod
     def of(cls, arm: Arm, task: Task, model: ClearanceModel) -> "MultiStartIk":
         solver = IkIteration.of(arm, task, model)
         seeds = IkSeeds.of(arm, lambda met: task.features(task.goal_of(met)), task.ik_seeds)
-        rates = np.random.default_rng(0).uniform(0.5, 3, len(arm.home))
+        rates = np.random.default_rng(0).uniform(0.2, 0.8, (CANDIDATES, len(arm.home)))
         constants = (arm.home, rates, np.arange(CANDIDATES))
         return cls(solver, seeds, Ranking.of(arm), *map(float32, constants))
 
@@ -178,10 +178,9 @@ class MultiStartIk:
     ) -> Iterate:
         """Every candidate's iteration, a row an arm. All but the target begin a round at a seed."""
         xp, joints = namespace(phase), len(self.home)
-        wander = xp.sin(xp.floor(state.iteration / ROUND) * self.wander_rates)
-        around = problem.position + wander * (WANDER * self.solver.units)
         features = self.solver.task.features(problem.goal)
-        candidates = on_rows(phase < 0.5, self._seeded, state.candidates, features, around)
+        given = (features, problem.position, xp.floor(state.iteration / ROUND))
+        candidates = on_rows(phase < 0.5, self._seeded, state.candidates, *given)
         candidates = xp.reshape(candidates, (-1, CANDIDATES, joints))
         candidates = xp.where(chosen[:, :, None] > 0, state.target[:, None], candidates)
 
@@ -206,8 +205,14 @@ class MultiStartIk:
             *(xp.reshape(x, (-1, *shape)) for x, shape in zip(found, shapes, strict=True))
         )
 
-    def _seeded(self, features: Tensor, around: Tensor) -> Tensor:
-        xp, solver = namespace(around), self.solver
-        seeds = self.seeds.nearest(features, around, CANDIDATES)
-        seeds = nearest_turns(seeds, around[:, None], solver.units, solver.lower, solver.upper)
+    def _seeded(self, features: Tensor, position: Tensor, rounds: Tensor) -> Tensor:
+        """The first round's seeds lie near the arm. Later ones lie each near a point of its own,
+        and those points spread evenly over the joints' range."""
+        xp, solver, is_first = namespace(position), self.solver, rounds < 0.5
+        shares = rounds[:, :, None] * self.spread_rates
+        anywhere = solver.lower + (solver.upper - solver.lower) * (shares - xp.floor(shares))
+        around = xp.where(is_first[:, :, None], position[:, None], anywhere)
+        weight = xp.where(is_first, 1.0, 0 * rounds + LATER_GOAL_WEIGHT)
+        seeds, near = self.seeds.nearest(features, around, weight), (around + position[:, None]) / 2
+        seeds = nearest_turns(seeds, near, solver.units, solver.lower, solver.upper)
         return xp.reshape(seeds, (-1, CANDIDATES * len(self.home)))
