@@ -5,8 +5,8 @@ from dataclasses import replace
 from pg_arm.learning.method import choose_method
 from pg_arm.settings import BUDGET_SHARES, TrainSettings, Tuning
 
-STEPS = 1_200_000  # as the standard budget: a minute or two on two cores
-RATE_SHARE = 0.3  # of the method's learning rate, as the weights begin close to good ones
+STEPS = 2_000_000  # as the standard budget: a minute or two on two cores
+RATE_SHARE = 0.6  # of the method's learning rate, as the weights begin close to good ones
 GENERATED_SHARE = 0.2  # of the episodes, in scenes that keep the policy general
 
 
