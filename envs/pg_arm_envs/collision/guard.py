@@ -20,15 +20,10 @@ from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm, joint_units
 
-# The share of a distance that may close in a second, and at most in a tick.
-DAMPER_RATE, MAX_DAMPER_GAIN = 5.0, 0.4
-SHAPE_RATE = 8.0  # likewise for a scene's shapes, past which most moves lead closely
+MAX_DAMPER_GAIN = 0.4  # the share of a distance that may close in a tick
 PASSES, SHAPE_PASSES = 2, 6  # of the damper; among shapes, several gaps often bind at once
 STANDOFF = 0.001  # m outside the margin at which the damper holds the arm
 MAX_UNSEEN_SAG = 0.025  # rad that a moving joint may be off, while its lag hides that
-# The damper keeps all of that from a shape, and the braking check this share: its planes are
-# rougher, and with no room between the two it would veto every slide.
-SHAPE_SAG_SHARE = 0.5
 SPEED_MARGIN_SECONDS = 0.017  # of its motion, up to MAX_UNSEEN_SAG, by which the arm keeps off
 # A soft servo overshoots a sudden stop, by up to this share of the braking distance, and so far.
 OVERSHOOT, MAX_OVERSHOOT = 1.0, 0.05  # rad
@@ -36,6 +31,25 @@ ESCAPE_SPEED = 0.06  # m/s, out of a margin
 SEARCH_TICKS = 8  # of GJK, after which a negative distance is taken to be real
 MIN_STEP_SCALE, CAUTION_RATE = 0.03, 0.35
 ALLOWANCE = 0.0005  # m of the margin that bounds on small errors may use up
+
+
+class Leeway(NamedTuple):
+    """How the guard treats a kind of pair.
+
+    Attributes:
+        rate: The share of a distance that the damper lets close in a second.
+        unseen_share: Of the unseen sag, what the braking check keeps clear. The damper keeps all.
+        cautious_room: How much further off the damper holds the arm after vetoes [m].
+    """
+
+    rate: float
+    unseen_share: float
+    cautious_room: float
+
+
+# Most moves lead closely past a scene's shapes, and their planes are rougher. With no room between
+# the damper and the braking check, that would veto every slide.
+OF_HULLS, OF_SHAPES = Leeway(5.0, 1.0, 0.0), Leeway(8.0, 0.5, 0.02)
 
 
 class GuardState(NamedTuple):
@@ -90,38 +104,35 @@ def damped(
 
 @dataclass(frozen=True)
 class Guard:
+    """`gains`, `unseen_shares` and `cautious_rooms` hold each pair's `Leeway`."""
+
     model: ClearanceModel
     sweep: Sweep
     limiter: Limiter
     units: Tensor
     gains: Tensor
     unseen_shares: Tensor
+    cautious_rooms: Tensor
     control_hz: float
 
     @classmethod
     def of(cls, arm: Arm, limiter: Limiter, control_hz: float, model: ClearanceModel) -> "Guard":
         units = float32(joint_units(arm.description, arm.reach))
-        of_hulls = np.arange(len(model.moves)) < model.hull_pairs
-        gains = np.minimum(
-            np.where(of_hulls, DAMPER_RATE, SHAPE_RATE) / control_hz, MAX_DAMPER_GAIN
-        )
-        shares = np.where(of_hulls, 1, SHAPE_SAG_SHARE)
-        return cls(
-            model, Sweep.of(arm, model), limiter, units, float32(gains), float32(shares), control_hz
-        )
+        kinds = [OF_HULLS if n < model.hull_pairs else OF_SHAPES for n in range(len(model.moves))]
+        rates, shares, rooms = map(float32, zip(*kinds, strict=True))
+        gains = np.minimum(rates / control_hz, MAX_DAMPER_GAIN)
+        return cls(model, Sweep.of(arm, model), limiter, units, gains, shares, rooms, control_hz)
 
     @property
     def widths(self) -> GuardState:
         return GuardState(self.model.search_size, 1, 1, 1)
 
-    @property
-    def gain(self) -> float:
-        return min(DAMPER_RATE / self.control_hz, MAX_DAMPER_GAIN)
-
     def measure(
         self, kinematic: KinematicState, scenery: Scenery, step: Tensor, state: GuardState
     ) -> tuple[Clearances, GuardState]:
-        near, planes = self.model.measure(kinematic, scenery, state.planes, step / self.gain)
+        near, planes = self.model.measure(
+            kinematic, scenery, state.planes, step * (self.control_hz / OF_HULLS.rate)
+        )
         inside = namespace(planes).min(near.distance, axis=1, keepdims=True) < 0
         return near, state._replace(planes=planes, waited=(state.waited + 1) * as_float(inside))
 
@@ -145,10 +156,10 @@ class Guard:
         d_min grows with the `wanted` step. Unseen sag halts an approach, but pushes nothing away,
         as that motion would hide the sag for longer.
         """
-        xp, (near, margins, _) = namespace(wanted), around
+        xp, (near, margins, state) = namespace(wanted), around
         speed = length(wanted / self.units) * (SPEED_MARGIN_SECONDS * self.control_hz)
         slope = xp.linalg.vector_norm(near.jacobian * self.units, axis=2)
-        room = near.distance - margins.command - STANDOFF
+        room = near.distance - margins.command - STANDOFF - state.caution * self.cautious_rooms
         moving = room - slope * xp.clip(speed, None, MAX_UNSEEN_SAG)
         room = xp.minimum(moving, xp.clip(room - margins.unseen, 0.0, None))
         return xp.clip(room * self.gains, -ESCAPE_SPEED / self.control_hz, None)[:, :, None]
