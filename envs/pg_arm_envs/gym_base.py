@@ -95,6 +95,10 @@ class ArmEnvBase:
         if given := {OPTIONS[name]: value for name, value in options.items() if name != "start"}:
             if local.law.task.moving:
                 raise PgArmError(f"The task '{self.task}' draws its own path; only fix its start.")
+            if local.law.task.among_shapes and "obstacles" in given:
+                raise PgArmError(
+                    "Give this task its shapes with the keyword scene, not as obstacles."
+                )
             shapes = local.law.input_shapes
             stand_ins = {name: np.ones(shape) for name, shape in shapes.items()}
             inputs = checked_goal(Goal(**stand_ins | given), shapes, self.task, count)

@@ -11,6 +11,8 @@ from pg_arm_envs.control.state import LawState
 
 SEEN = ("way", "way_out", "stalling")
 REPULSION, STALLED_REPULSION = 0.5, 1.0  # the best of the gains tried on the UR5e's poses
+SHAPE_REPULSION, AHEAD_REPULSION, STALLED_RETREAT = 0.2, 0.2, 0.5
+RETREAT = (-0.3, 0, 0, -0.2)
 
 
 class HandWritten:
@@ -24,9 +26,21 @@ class HandWritten:
 
     def action(self, observation: Array) -> Array:
         way, way_out, stalling = (observation[:, self._parts[name]] for name in SEEN)
-        along = np.sum(way * way_out, axis=1) / (np.sum(way * way, axis=1) + 1e-9)
-        sideways = way_out - along[:, None] * way
-        return np.asarray(way / 2 + (REPULSION + STALLED_REPULSION * stalling) * sideways)
+        aside = (REPULSION + STALLED_REPULSION * stalling) * way_out
+        if "ahead" in self._parts:
+            aside = self._among_shapes(observation, way_out, stalling)
+        along = np.sum(way * aside, axis=1) / (np.sum(way * way, axis=1) + 1e-9)
+        return np.asarray(way / 2 + aside - along[:, None] * way)
+
+    def _among_shapes(self, observation: Array, way_out: Array, stalling: Array) -> Array:
+        """It also shuns what lies ahead, and while that is in its way, draws the tool back."""
+        count, joints = way_out.shape
+        ahead = observation[:, self._parts["ahead"]].reshape(count, -1, joints + 5)
+        moves = observation[:, self._parts["tool_moves"]].reshape(count, joints, -1)
+        blocked = (2 * ahead[:, :, :1].max(axis=1) - 1).clip(0, 1)
+        retreat = blocked * (moves @ float32(RETREAT)) * (1 + STALLED_RETREAT * stalling)
+        shunned = AHEAD_REPULSION * ahead[:, :, -joints:].mean(axis=1)
+        return np.asarray(SHAPE_REPULSION * stalling * way_out + shunned + retreat)
 
     @property
     def signals(self) -> Signals:

@@ -1,7 +1,7 @@
 import numpy as np
-import onnx
 import pytest
-from onnx import numpy_helper
+
+from hostile_weights import with_random_weights
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -15,12 +15,5 @@ def _own_cache(tmp_path_factory):
 @pytest.fixture(scope="session", params=[0.05, 1, 100, 1e30, np.inf, np.nan])
 def hostile(request, trained_for, tmp_path_factory):
     """The desk arm's file for `obstacles`, with random weights, of which some are this large."""
-    model, rng = onnx.load(trained_for("obstacles")), np.random.default_rng(request.param_index)
-    weights = [tensor for tensor in model.graph.initializer if ".layers." in tensor.name]
-    assert len(weights) == 6
-    scales = rng.permutation([request.param] * 3 + [1] * 3)
-    for tensor, scale in zip(weights, scales, strict=True):
-        values = np.float32(rng.normal(size=tensor.dims) * scale)
-        tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
-    onnx.save(model, path := tmp_path_factory.mktemp("hostile") / "policy.onnx")
-    return path
+    rng, path = np.random.default_rng(request.param_index), tmp_path_factory.mktemp("hostile")
+    return with_random_weights(trained_for("obstacles"), rng, request.param, path / "policy.onnx")

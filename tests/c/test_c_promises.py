@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pg_arm
+from hostile_weights import with_random_weights
 from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PolicyFile
 from pg_arm_deploy.c.engine import CEngine
@@ -91,3 +92,11 @@ def test_run_takes_the_engine(trained_for, cli, monkeypatch):
     monkeypatch.setattr(CEngine, "run", lambda *given: ticks.append(1) or run(*given))
     _, output, _ = cli("run", trained_for("reach"), "--engine", "c", "--seconds", 0.5, "--json")
     assert json.loads(output) and ticks
+
+
+@pytest.mark.parametrize("scale", [1, np.nan])
+def test_no_weights_collide_in_a_scene(trained_for, scale, monkeypatch):
+    monkeypatch.setattr(PolicyFile, "engine", lambda file, name: CEngine(file))
+    hostile = with_random_weights(trained_for("scene"), np.random.default_rng(0), scale)
+    score = pg_arm.evaluate(hostile, 24, as_trained=True, workers=1)
+    assert (score.collided, score.broke_limits) == (0, 0)

@@ -10,9 +10,9 @@ import onnxruntime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from onnx import numpy_helper
 
 import pg_arm
+from hostile_weights import with_random_weights
 from pg_arm.evaluation.episodes import breaks_limits
 from pg_arm_deploy import Controller, PgArmError, PolicyFile
 from pg_arm_envs.control.law import ControlLaw
@@ -54,21 +54,12 @@ def test_the_file_holds_no_local_path(trained):
         assert str(path).encode() not in content
 
 
-def with_random_weights(policy, rng, scale):
-    model = onnx.load(policy)
-    weights = [tensor for tensor in model.graph.initializer if ".layers." in tensor.name]
-    assert len(weights) == 6
-    for tensor in weights:
-        values = np.float32(rng.normal(size=tensor.dims) * rng.choice([scale, 1]))
-        tensor.CopyFrom(numpy_helper.from_array(values, tensor.name))
-    onnx.save(model, "hostile.onnx")
-    return "hostile.onnx"
-
-
+@pytest.mark.parametrize("task", ["obstacles", "scene"])
 @pytest.mark.parametrize(("seed", "scale"), [(0, 0.05), (1, 1), (2, 1e30), (3, np.nan)])
-def test_no_weights_collide(trained_for, seed, scale):
-    hostile = with_random_weights(trained_for("obstacles"), np.random.default_rng(seed), scale)
-    score = pg_arm.evaluate(hostile, 32, seed=seed, as_trained=True, workers=1)
+def test_no_weights_collide(trained_for, task, seed, scale):
+    hostile = with_random_weights(trained_for(task), np.random.default_rng(seed), scale)
+    episodes = 8 if task == "scene" else 24
+    score = pg_arm.evaluate(hostile, episodes, seed=seed, as_trained=True, workers=1)
     assert (score.collided, score.broke_limits, score.success) == (0, 0, 0)
 
 

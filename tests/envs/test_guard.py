@@ -67,6 +67,13 @@ def test_hostile_actions_touch_nothing(name):
     assert np.median(travelled) > 1
 
 
+@pytest.mark.parametrize("name", ["panda", "shelf"])
+def test_hostile_actions_touch_no_shape_with_the_arm_or_its_part(name):
+    collided, travelled = charge(load_arm(ARMS[name]), "scene", guard=True, count=16, ticks=70)
+    assert not collided.any()
+    assert np.median(travelled) > 0.5
+
+
 def test_the_same_actions_collide_with_the_guard_off():
     assert charge(load_arm(ARMS["shelf"]), "obstacles", guard=False)[0].mean() > 0.5
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import ConvexHull
 
-from pg_arm_deploy.base.arrays import Array
+from pg_arm_deploy.base.arrays import Array, float32
 from pg_arm_envs.model.arm import Arm
 
 VERTICES = 32
@@ -50,7 +50,9 @@ def arm_pieces(arm: Arm, most: int = MAX_PIECES) -> list[Piece]:
     hulls = [list(segment.hulls) for segment in description.segments]
     for segment, point in ((0, np.zeros(3)), (description.tool_segment, description.tool[:3, 3])):
         hulls[segment] = hulls[segment] or [point + SPECK]
-    return _cut(tuple(tuple(np.float64(hull).tobytes() for hull in own) for own in hulls), most)
+    return _cut(
+        tuple(tuple(np.asarray(hull, float).tobytes() for hull in own) for own in hulls), most
+    )
 
 
 @functools.lru_cache(maxsize=8)
@@ -78,7 +80,7 @@ def _loss(piece: Piece) -> float:
 
 def _piece(segment: int, parts: list[Array], probes: Array) -> Piece:
     points = np.vstack(parts)
-    heights = np.float32(points) @ np.float32(_directions().T)
+    heights = float32(points) @ float32(_directions().T)
     tops = heights.argmax(axis=0)
     centre, highest = points[tops].mean(axis=0), heights.max(axis=0)
     kept, reached = [tops[0]], heights[tops[0]]
@@ -87,13 +89,13 @@ def _piece(segment: int, parts: list[Array], probes: Array) -> Piece:
         reached = np.maximum(reached, heights[kept[-1]])
     vertices, padding = points[kept], float((highest - reached).max())
     reach = np.linalg.norm(vertices - centre, axis=1).max()
-    near = np.float32(probes[np.linalg.norm(probes - centre, axis=1) < reach + 2 * PROBE_GAP])
+    near = float32(probes[np.linalg.norm(probes - centre, axis=1) < reach + 2 * PROBE_GAP])
     rng = np.random.default_rng(0)
     for scatter in reach * np.geomspace(0.4, 0.05, CLIMBS):
-        tried = np.float32(np.vstack([centre, rng.normal(centre, scatter, (TRIES, 3))]))
+        tried = float32(np.vstack([centre, rng.normal(centre, scatter, (TRIES, 3))]))
         outward = near - tried[:, None]
         outward /= np.linalg.norm(outward, axis=2, keepdims=True)
-        gaps = np.sum(outward * near, axis=2) - (np.float32(vertices) @ outward.mT).max(axis=1)
+        gaps = np.sum(outward * near, axis=2) - (float32(vertices) @ outward.mT).max(axis=1)
         least = gaps.min(axis=1, initial=PROBE_GAP)
         centre = tried[least.argmax()].astype(float)
     loss = PROBE_GAP + padding - float(least.max())

@@ -29,6 +29,7 @@ from pg_arm_envs.model.arm import Arm
 STEPS, STRIDE = 10, 0.045  # of the imagined arm, and the reaches that each takes its tool back
 LONGEST_STEP, PUSH = 0.2, 0.07  # rad; the second is up the gradient of the room
 STEADINESS, DAMPING = 0.2, 0.06  # reaches: what a radian of the tool's turn counts as, and λ
+RISE = 2.0  # After every other stall, it rises so many times as much as it backs, for another door.
 ROOMY, CLEAR = 0.2, 0.025  # reaches of room at the door, and on the way to it
 ON_THE_WAY = (0.25, 0.5, 0.7, 0.83, 0.93)  # closer near the end, as that is where the nook is
 # By so many radians the solution may drift before its door is sought again, and is given up.
@@ -50,6 +51,7 @@ class DoorState(NamedTuple):
         probe: The imagined arm's offset, after `steps` (batch, 1). While a scene changes it
             begins again and again, and the door stays until the new one is as far.
         origin: The tool where it began, (batch, 3) [m].
+        stalls: Those after which it was sought, (batch, 1).
     """
 
     offset: Tensor
@@ -59,6 +61,16 @@ class DoorState(NamedTuple):
     probe: Tensor
     steps: Tensor
     origin: Tensor
+    stalls: Tensor
+
+
+class Sought(NamedTuple):
+    """Whose door is sought: that of `target`, for an arm at `position`, after so many `stalls`."""
+
+    target: Tensor
+    position: Tensor
+    shapes: Shapes
+    stalls: Tensor
 
 
 class Route(NamedTuple):
@@ -81,34 +93,41 @@ class Doorway:
     pointing: Tensor
     lower: Tensor
     upper: Tensor
+    up: Tensor
     damping: Tensor
     fractions: Tensor
 
     @classmethod
     def of(cls, arm: Arm, outline: Outline) -> "Doorway":
         limits, fractions = arm.limits, np.array(ON_THE_WAY)[:, None]
-        constants = (limits.lower, limits.upper, DAMPING**2 * np.eye(3), fractions)
+        constants = (
+            limits.lower,
+            limits.upper,
+            arm.rig.up[:, None],
+            DAMPING**2 * np.eye(3),
+            fractions,
+        )
         return cls(outline, pointing_axis(arm.description), *map(float32, constants))
 
     @property
     def widths(self) -> DoorState:
         joints = len(self.lower)
-        return DoorState(joints, 3, 1, joints, joints, 1, 3)
+        return DoorState(joints, 3, 1, joints, joints, 1, 3, 1)
 
-    def updated(
-        self, state: DoorState, target: Tensor, position: Tensor, shapes: Shapes, changed: Tensor
-    ) -> DoorState:
-        """One more step towards the door of `target`, if any is left or the scene has `changed`."""
-        xp = namespace(target)
+    def updated(self, state: DoorState, sought: Sought, changed: Tensor) -> DoorState:
+        """One more step towards the door, if any is left or the scene has `changed` (batch, 1)."""
+        xp, target = namespace(changed), sought.target
         drift = length((target - state.anchor) / self.outline.units)
-        anew = (drift > NEW_TARGET) | ((changed | (drift > DRIFTED)) & (state.steps >= STEPS))
-        same, going_on = as_float(drift <= NEW_TARGET), as_float(~anew)
-        state = DoorState(
-            *(each * same for each in state[:3]),
-            xp.where(anew, target, state.anchor),
-            *(each * going_on for each in state[4:]),
+        is_new = (drift > NEW_TARGET) | (sought.stalls != state.stalls)
+        anew = is_new | ((changed | (drift > DRIFTED)) & (state.steps >= STEPS))
+        same, going_on = as_float(~is_new), as_float(~anew)
+        state = state._replace(
+            **{name: getattr(state, name) * same for name in ("offset", "shift", "known")},
+            **{name: getattr(state, name) * going_on for name in ("probe", "steps")},
+            anchor=xp.where(anew, target, state.anchor),
+            stalls=sought.stalls,
         )
-        return on_rows(state.steps < STEPS, self._stepped, state, state, target, position, shapes)
+        return on_rows(state.steps < STEPS, self._stepped, state, state, sought)
 
     def route(self, state: DoorState, way: Tensor) -> Route:
         """For an arm that is `way` (batch, joints) from the solution."""
@@ -129,9 +148,8 @@ class Doorway:
         jacobian = namespace(rows[0]).concat(rows, axis=1) * outline.units
         return pseudoinverse(outline.kinematics.vectors, jacobian, self.damping)[:, :, :3]
 
-    def _stepped(
-        self, state: DoorState, target: Tensor, position: Tensor, shapes: Shapes
-    ) -> DoorState:
+    def _stepped(self, state: DoorState, sought: Sought) -> DoorState:
+        target, position, shapes, stalls = sought
         xp, outline, units = namespace(target), self.outline, self.outline.units
         at = target + state.probe * units
         kinematic = outline.kinematics.forward(at)
@@ -141,9 +159,9 @@ class Doorway:
         on_way = xp.min(outline.least_gap(between_them, shapes), axis=1, keepdims=True)
         is_out = (room > ROOMY) | (on_way > xp.clip(xp.min(sensed.gap, axis=2), None, CLEAR))
 
-        back = (self.shifting(kinematic) @ (kinematic.tool_rotation @ self.pointing))[
-            :, :, 0
-        ] * -STRIDE
+        rising = RISE * (stalls - 2 * xp.floor(stalls / 2))[:, :, None]
+        backward = rising * self.up - kinematic.tool_rotation @ self.pointing
+        back = STRIDE * (self.shifting(kinematic) @ (backward / length(backward)))[:, :, 0]
         # Close to a shape, the step slides along it.
         closeness = to_unit_range(1.5 - xp.min(sensed.gap, axis=2) / (2 * CLEAR))
         inward = xp.clip(-xp.sum(back * outward, axis=1, keepdims=True), 0.0, None)
@@ -155,5 +173,7 @@ class Doorway:
         steps = xp.where(is_out, float(STEPS), steps)
         origin = xp.where(state.steps > 0, state.origin, tool)
         found = (probe, (tool - origin) * (1 / outline.reach), steps)
-        door = (xp.where(steps >= state.known, *each) for each in zip(found, state, strict=False))
-        return DoorState(*door, state.anchor, probe, steps, origin)
+        door = [xp.where(steps >= state.known, *each) for each in zip(found, state, strict=False)]
+        return state._replace(
+            offset=door[0], shift=door[1], known=door[2], probe=probe, steps=steps, origin=origin
+        )

@@ -4,7 +4,6 @@ to a command. docs/control-law.md has the block diagram."""
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +12,14 @@ from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.inputs import input_shapes
 from pg_arm_deploy.limiter import Limiter, Motion
 from pg_arm_deploy.signals import Signals
-from pg_arm_envs.collision.clearance import NONE, ClearanceModel, Clearances, ShapeDetail
-from pg_arm_envs.collision.guard import Guard, Margins, Surroundings
+from pg_arm_envs.collision.clearance import NONE, ClearanceModel, ShapeDetail
+from pg_arm_envs.collision.guard import Guard, Surroundings
 from pg_arm_envs.collision.proximity import proximity_parts
 from pg_arm_envs.control.actions import ActionMap
 from pg_arm_envs.control.guidance import Guidance
 from pg_arm_envs.control.navigation import Navigator
 from pg_arm_envs.control.observation import assembled, motion_parts, way_parts
+from pg_arm_envs.control.observed import Computed, Extras, Observed
 from pg_arm_envs.control.observer import BiasObserver
 from pg_arm_envs.control.request import Inputs, Request
 from pg_arm_envs.control.state import LawState, zeros
@@ -32,49 +32,6 @@ from pg_arm_envs.tasks.protocol import ArmState, Task, TaskChoice, choose_task
 
 LIKELY_LAG = 0.6  # of the observer's bound, which has room to spare: about 0.25 s of motion
 NEARLY_THERE = 0.03  # reaches, within which an unguided policy keeps the solution that it is at
-
-
-class Observed(NamedTuple):
-    """The observation, and what `act` and the reward need besides.
-
-    Attributes:
-        way: From the arm to the solution of its inverse kinematics, (batch, joints) [joint units].
-        heading: Likewise to where it is heading, which in a scene may be the goal's door.
-        freedom: For the network to make small detours, from 0 to 1, (batch, 1).
-        full_step: What a scaled action of 1 asks for, (batch, joints) [rad or m].
-        error: The task's, once the arm has caught up, (batch, 1) [reaches].
-    """
-
-    observation: Tensor
-    way: Tensor
-    heading: Tensor
-    freedom: Tensor
-    full_step: Tensor
-    feedforward: Tensor
-    error: Tensor
-    near: Clearances
-    margins: Margins
-    state: LawState
-
-
-class Computed(NamedTuple):
-    """The rows (batch, 1) whose step is not the network's, and that step."""
-
-    rows: Tensor
-    step: Tensor
-
-
-class Evaded(NamedTuple):
-    step: Tensor
-    evading: Tensor
-
-
-class Extras(NamedTuple):
-    """What else `observe` found. `computed` is None if the optional inputs are left out."""
-
-    parts: dict[str, Tensor]
-    request: Request
-    computed: Computed | None
 
 
 @dataclass(frozen=True)
@@ -128,16 +85,17 @@ class ControlLaw:
             names, rows = [*names, "shapes", "carried"], shapes or settings.max_shapes
             detail = "exact" if stride == 1 else "rounded"
         guard = Guard.of(arm, limiter, hz, ClearanceModel.of(arm, spheres, detail))
+        watchful = guard if settings.guard else None
         told = {"solution": units.shape} if detail == "rounded" else {}
         return cls(
             chosen,
             BiasObserver.of(arm, hz, settings.disturbances),
             Guidance.of(arm, chosen, guard.model),
             ActionMap(settings.action_mode, limiter, units, hz),
-            StraightLine(chosen, limiter, guard if settings.guard else None, units),
+            StraightLine(chosen, limiter, watchful, units),
             guard,
             limiter,
-            Navigator.of(arm, rows, hz) if detail else None,
+            Navigator.of(arm, rows, hz, watchful) if detail else None,
             units,
             guarded=settings.guard,
             hides_motion=settings.observe == "partial",
@@ -180,8 +138,7 @@ class ControlLaw:
     ) -> LawState:
         """What the exported file does. The joint target is `motion.command` of the result."""
         if self.navigator:
-            motion = self.navigator.tracker.updated(state.scene.motion, inputs["shapes"])
-            state = state._replace(scene=state.scene._replace(motion=motion))
+            state = state._replace(scene=self.navigator.tracked(state.scene, inputs["shapes"]))
         observed, (_, request, computed) = self.observe(reading, inputs, state)
         verdict = self.guidance.verdict(observed.state.guidance, request.straight)
         state = self.act(actor(observed.observation), observed, computed, verdict.blocked)
@@ -216,10 +173,10 @@ class ControlLaw:
         if self.actions.mode != "guided":
             near_enough = (aim.error < NEARLY_THERE) & (length(aim.local_step) > aim.error / 2)
             way = xp.where(near_enough, aim.local_step, way)
-        heading, freedom, in_scene = way, 0 * aim.error, {}
+        heading, freedom, in_scene = way, 0 * aim.error, NONE
         if navigator:
             scene, heading, freedom, in_scene = navigator.bearings(
-                scene, now, aim.goal["goal_position"], way, shapes
+                scene, now, aim.goal["goal_position"], way, shapes, guidance.stalls
             )
         distance = xp.maximum(length(way), aim.distance) if self.needs_way else aim.distance
         full_step = self.actions.full_step(distance)
@@ -266,9 +223,9 @@ class ControlLaw:
         if holding is not None:
             wanted = xp.where(holding, 0.0, wanted)
         if self.navigator and holding is not None:  # Shapes move only at run time.
-            given, calm = (wanted, state, around), Evaded(wanted, 0 * state.scene.evading)
-            wanted, evading = on_rows(state.scene.motion.moving > 0, self._evaded, calm, *given)
-            state = state._replace(scene=state.scene._replace(evading=evading))
+            position = motion.setpoint + state.observer.offset
+            wanted, scene = self.navigator.evaded(wanted, position, state.scene, around)
+            state = state._replace(scene=scene)
 
         # Scaled as a whole, so that the path does not bend while the speed changes.
         change = wanted - motion.step
@@ -290,15 +247,6 @@ class ControlLaw:
         """−1 at each joint's lower limit, and 1 at its upper one."""
         lower, upper = self.limiter.lower, self.limiter.upper
         return (joint_position - (lower + upper) / 2) * (2 / (upper - lower))
-
-    def _evaded(self, wanted: Tensor, state: LawState, around: Surroundings) -> Evaded:
-        assert self.navigator
-        position = state.motion.setpoint + state.observer.offset
-        velocity = self.navigator.tracker.velocity(state.scene.motion)
-        shapes = around.near.scenery.shapes
-        step, evading = self.navigator.evasion.stepped_aside(wanted, position, shapes, velocity)
-        step = self.guard.projected(step, around) if self.guarded else step
-        return Evaded(namespace(step).where(evading > 0, step, wanted), evading)
 
     def _started(self, reading: Tensor, state: LawState) -> LawState:
         """At the first tick, the commands begin where the arm is."""

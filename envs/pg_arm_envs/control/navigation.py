@@ -4,24 +4,18 @@ and stepping aside from those that move."""
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from pg_arm_deploy.base.arrays import Tensor, float32, namespace, to_unit_range
-from pg_arm_envs.collision.outline import Outline, Sensed, softly_unit, way_out
+from pg_arm_deploy.base.arrays import Tensor, namespace, on_rows, to_unit_range
+from pg_arm_envs.collision.guard import Guard, Surroundings
+from pg_arm_envs.collision.outline import Outline
 from pg_arm_envs.collision.scenery import ShapeReader, Shapes
-from pg_arm_envs.collision.solids import Solids
-from pg_arm_envs.control.doorway import DoorState, Doorway
-from pg_arm_envs.control.evasion import Evasion
+from pg_arm_envs.control.doorway import DoorState, Doorway, Sought
+from pg_arm_envs.control.evasion import Evaded, Evasion
 from pg_arm_envs.control.guidance import SceneNews
+from pg_arm_envs.control.scene_parts import SceneObserver
 from pg_arm_envs.control.shape_motion import MotionState, ShapeTracker
-from pg_arm_envs.kinematics.vectors import length
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import ArmState
 
-# The arm is sensed where it is, and ahead: at these shares of its way, but at most so many radians.
-SHARES, FURTHEST = (0, 0.3, 0.55, 0.8), (0, 0.3, 0.7, 1.4)
-CLOSE, FURTHER = 0.04, 0.2  # reaches, the two scales on which a gap is shown
-FAINT = 0.01  # of a shape's weight, below which it fades from the description
 HINDERED = 0.16  # reaches from a shape, within which the network may make even small detours
 
 
@@ -49,115 +43,58 @@ class Navigator:
     doorway: Doorway
     tracker: ShapeTracker
     evasion: Evasion
-    shares: Tensor
-    furthest: Tensor
-    up: Tensor
-    shoulder: Tensor
+    observer: SceneObserver
 
     @classmethod
-    def of(cls, arm: Arm, shapes: int, control_hz: float) -> "Navigator":
-        outline = Outline.of(arm)
-        return cls(
-            ShapeReader.of(arm),
-            Doorway.of(arm, outline),
-            ShapeTracker.of(shapes, control_hz),
-            Evasion(outline, control_hz),
-            *(float32(np.array(each)[:, None]) for each in (SHARES, FURTHEST)),
-            float32(arm.rig.up)[:, None],
-            float32(arm.description.moving_joints[0].origin[:3, 3:]),
-        )
+    def of(cls, arm: Arm, shapes: int, control_hz: float, guard: Guard | None) -> "Navigator":
+        doorway = Doorway.of(arm, outline := Outline.of(arm))
+        tracker, evasion = ShapeTracker.of(shapes, control_hz), Evasion(outline, guard, control_hz)
+        return cls(ShapeReader.of(arm), doorway, tracker, evasion, SceneObserver.of(arm, doorway))
 
     @property
     def widths(self) -> SceneState:
         return SceneState(self.doorway.widths, self.tracker.widths, 1, 1)
 
+    def tracked(self, state: SceneState, rows: Tensor) -> SceneState:
+        return state._replace(motion=self.tracker.updated(state.motion, rows))
+
     def news(self, state: SceneState, shapes: Shapes, solution: Tensor | None) -> SceneNews:
         flags = (state.motion.changed, state.motion.rearranged, state.evading)
+        changed, rearranged, evading = (flag > 0 for flag in flags)
         return SceneNews(
-            self._is_cluttered(shapes), *(flag > 0 for flag in flags), state.detour, solution
+            self._is_cluttered(shapes), changed, rearranged, evading, state.detour, solution
         )
 
     def bearings(
-        self, last: SceneState, now: ArmState, goal: Tensor, way: Tensor, shapes: Shapes
+        self,
+        last: SceneState,
+        now: ArmState,
+        goal: Tensor,
+        way: Tensor,
+        shapes: Shapes,
+        stalls: Tensor,
     ) -> Bearings:
         """For an arm that is `way` (batch, joints) from its solution for the point `goal`."""
-        position, rotation = now.position, now.kinematic.tool_rotation
-        xp, outline = namespace(way), self.doorway.outline
-        target, changed = position + way * outline.units, last.motion.changed > 0
-        door = self.doorway.updated(last.door, target, position, shapes, changed)
+        target, changed = now.position + way * self.doorway.outline.units, last.motion.changed > 0
+        door = self.doorway.updated(
+            last.door, Sought(target, now.position, shapes, stalls), changed
+        )
         route = self.doorway.route(door, way)
-        shares = xp.minimum(self.shares, self.furthest / (length(route.to_mark)[:, None] + 1e-6))
-        ahead = position[:, None] + shares * (route.to_mark * outline.units)[:, None]
-        kinematic = outline.kinematics.forward(xp.reshape(ahead, (-1, len(outline.units))))
-        sensed = outline.sense(kinematic, len(SHARES), shapes)
-        gap, (normal, slope) = xp.min(sensed.gap, axis=2), way_out(sensed)
-        tools = xp.reshape(kinematic.tool_position, (-1, len(SHARES), 3))
-        tool, going = tools[:, 0], tools[:, 1] - tools[:, 0]
-        axes = self._cylindrical_axes(tool)
-        shifts = [4 * door.shift, 2 * going / (length(going) + 0.01 * outline.reach)]
-        shifts += [(2 / outline.reach) * point for point in (goal - tool, tool)]
-        pointing = rotation @ self.doorway.pointing
-        shifts.append(2 * pointing[:, :, 0])
-        moves = self.doorway.shifting(now.kinematic) @ xp.concat([axes, pointing], axis=2)
-        links = (sensed.gap[:, 0], sensed.normal[:, 0] @ axes, softly_unit(sensed.slope[:, 0]))
-        parts = {
-            "to_solution": 2 * xp.tanh(way),
-            "to_door": 2 * xp.tanh(way + door.offset),
-            "door_offset": 2 * door.offset,
-            "detour": 2 * route.detour,
-            "bearings": _flat(xp.stack(shifts, axis=1) @ axes),
-            "tool_moves": _flat(2 * moves / (length(moves) + 1)),
-            "links": _described(*links),
-            "ahead": _described(gap[:, 1:], normal[:, 1:] @ axes, slope[:, 1:]),
-            "links_ahead": _flat(_nearness(xp.min(sensed.gap[:, 1:], axis=1))),
-            "hindrances": self._hindrances(shapes.around, sensed, tool, axes),
-        }
-        freedom = to_unit_range(2 - xp.min(gap, axis=1, keepdims=True) * (2 / HINDERED))
+        parts, gap = self.observer.parts(now, goal, way, door, route, shapes)
+        freedom = to_unit_range(2 - gap * (2 / HINDERED))
+        freedom = namespace(way).where(self._is_cluttered(shapes), freedom, 0.0)
         state = last._replace(door=door, detour=route.detour)
-        return Bearings(
-            state, route.heading, xp.where(self._is_cluttered(shapes), freedom, 0.0), parts
-        )
+        return Bearings(state, route.heading, freedom, parts)
 
-    def _cylindrical_axes(self, tool: Tensor) -> Tensor:
-        """Out from the base, round it, and up, side by side, (batch, 3, 3). Along these, a scene
-        looks the same on every side of the arm."""
-        cross, point = self.doorway.outline.kinematics.vectors.cross, tool[:, :, None]
-        up = self.up + 0 * point
-        around = cross(up, point - self.shoulder)
-        around = around / (length(around) + 1e-4)
-        return namespace(tool).concat([cross(around, up), around, up], axis=2)
-
-    def _hindrances(self, solids: Solids, sensed: Sensed, tool: Tensor, axes: Tensor) -> Tensor:
-        """Where the shape that is nearest now, and the one most in the way, begin and end along
-        `axes`, from the tool; and how far they are from the shoulder. So the network can tell
-        which way round is the shortest."""
-        xp, reach = namespace(tool), self.doorway.outline.reach
-        middle = (solids.centre[..., 0] - tool[:, None]) @ axes
-        spans = xp.abs(xp.matrix_transpose(axes)[:, None] @ solids.rotation)
-        half = xp.sum(spans * xp.permute_dims(solids.core, (0, 2, 3, 1)), axis=3)
-        half = half + xp.clip(solids.disc + solids.ball, 0.0, None)
-        room = solids.distance(self.shoulder + 0 * tool[:, :, None])
-        facts = 2 * xp.tanh(xp.concat([middle - half, middle + half, room], axis=2) * (2 / reach))
-        weights = xp.stack(
-            [sensed.by_solid[:, :, 0], xp.sum(sensed.by_solid[:, :, 1:], axis=2)], axis=1
-        )
-        return _flat(weights / (xp.sum(weights, axis=2, keepdims=True) + FAINT) @ facts)
+    def evaded(
+        self, wanted: Tensor, position: Tensor, state: SceneState, around: Surroundings
+    ) -> tuple[Tensor, SceneState]:
+        """`wanted` (batch, joints), or a step out of the way of the shapes that move."""
+        calm, velocity = Evaded(wanted, 0 * state.evading), self.tracker.velocity(state.motion)
+        given = (wanted, position, velocity, around)
+        step, evading = on_rows(state.motion.moving > 0, self.evasion.stepped_aside, calm, *given)
+        return step, state._replace(evading=evading)
 
     def _is_cluttered(self, shapes: Shapes) -> Tensor:
-        return namespace(self.shares).max(shapes.around.ball[:, : self.tracker.count], axis=1) >= 0
-
-
-def _nearness(gap: Tensor) -> Tensor:
-    """(…, 2), from 0 far off to 1 in contact, and a little more inside."""
-    xp = namespace(gap)
-    return 1 - xp.tanh(xp.stack([gap * (1 / CLOSE), gap * (1 / FURTHER)], axis=-1))
-
-
-def _described(gap: Tensor, normal: Tensor, slope: Tensor) -> Tensor:
-    xp, nearness = namespace(gap), _nearness(gap)
-    pushes = xp.concat([normal, slope], axis=2) * (2 * xp.clip(nearness[:, :, 1:], None, 1.0))
-    return _flat(xp.concat([nearness, pushes], axis=2))
-
-
-def _flat(rows: Tensor) -> Tensor:
-    return namespace(rows).reshape(rows, (-1, int(rows.shape[1]) * int(rows.shape[2])))
+        balls = shapes.around.ball[:, : self.tracker.count]
+        return namespace(balls).max(balls, axis=1) >= 0

@@ -13,7 +13,8 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.tasks.protocol import EpisodeSpecs
 
 MOST_SHAPES = 14
-# The shares of the episodes with each.
+# The shares of the episodes that have nothing, a nook round an end, a plate or loose shapes between
+# the ends, and a part in the gripper.
 OPEN, GOAL_NOOK, START_NOOK, DIVIDED, STRAYS, CARRYING = 0.05, 0.8, 0.35, 0.55, 0.2, 0.35
 WORKING, TUCKED = 0.88, 0.35  # ends where the tool points out or down; starts close to the base
 TRIED = 24  # configurations, of which the fittest is taken

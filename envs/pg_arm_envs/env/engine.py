@@ -11,7 +11,8 @@ from pg_arm_deploy.base.arrays import Array, Tensor, float32
 from pg_arm_deploy.base.checks import require_one_of
 from pg_arm_deploy.base.errors import PgArmError
 from pg_arm_deploy.c.build import compiler
-from pg_arm_envs.control.law import ControlLaw, Observed
+from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.observed import Observed
 from pg_arm_envs.control.request import Inputs
 from pg_arm_envs.control.state import LawState
 from pg_arm_envs.kinematics.forward import KinematicState

@@ -15,7 +15,7 @@ from pg_arm_deploy.shape_rows import Kind
 IN, SIDE, ACROSS = range(3)
 WALL_DISTANCE, END_DISTANCE, DEPTH = (0.08, 0.6), (0.03, 0.5), (0.02, 0.45)
 THICKNESS, OVERHANG, TIER = (0.01, 0.06), 0.4, (0.2, 0.5)
-ITEM_WIDTH, ITEM_HEIGHT, ITEMS = (0.03, 0.12), (0.06, 0.3), 3
+ITEM_WIDTH, ITEM_HEIGHT, ITEMS = (0.02, 0.25), (0.08, 0.45), 4
 BAR = (0.02, 0.2)  # how much of the opening a bar or a lip takes
 DIVIDER_EDGE = (0.3, 0.65)  # from the base
 TILTED = 0.12  # The share of nooks that lie along the tool, however that points.
@@ -120,24 +120,25 @@ def _axes(rng: np.random.Generator, tool: Array, pointing: Array, up: Array) -> 
 def _items(
     rng: np.random.Generator, tool: Array, axes: Array, lower: Array, upper: Array, up: Array
 ) -> Drawn:
-    """Upright cans and boxes, standing on the nook's floor near the tool."""
+    """Upright cans, cartons and plates, standing on the nook's floor near the tool."""
     shape = (len(tool), ITEMS)
-    ends = (np.maximum(lower, -0.3)[:, None], np.minimum(upper, 0.3)[:, None])
+    ends = (np.maximum(lower, -0.35)[:, None], np.minimum(upper, 0.35)[:, None])
     offsets = rng.uniform(*ends, (*shape, 3)) @ axes.mT
     heights = up @ axes
     floor = np.minimum(lower * heights, upper * heights).sum(axis=1)
-    size = np.dstack([*2 * [_spread(rng, ITEM_WIDTH, shape)], _spread(rng, ITEM_HEIGHT, shape)])
+    kind = rng.choice([Kind.BOX, Kind.CYLINDER], shape, p=[0.65, 0.35])
+    size = np.dstack([_spread(rng, ITEM_WIDTH, (*shape, 2)), _spread(rng, ITEM_HEIGHT, shape)])
+    size[kind == Kind.CYLINDER, :2] = size[kind == Kind.CYLINDER, :2].min(axis=1, keepdims=True)
     level = offsets - (offsets @ up)[..., None] * up
     centres = tool[:, None] + level + (floor[:, None] + size[..., 2] / 2)[..., None] * up
-    kind = rng.choice([Kind.BOX, Kind.CYLINDER], shape) * (rng.random(shape) < 0.45)
-    upright = Rotation.align_vectors(up, [0, 0, 1])[0].as_quat()
-    return Drawn(
-        np.dstack([kind, centres, np.broadcast_to(upright, (*shape, 4)), size]), unit(level)
-    )
+    spins = Rotation.from_rotvec(np.outer(rng.uniform(0, np.pi, kind.size), up))
+    turns = (spins * Rotation.align_vectors(up, [0, 0, 1])[0]).as_quat().reshape(*shape, 4)
+    kind *= rng.random(shape) < rng.random((len(tool), 1))
+    return Drawn(np.dstack([kind, centres, turns, size]), unit(level))
 
 
 def _spread(
     rng: np.random.Generator, ends: tuple[float, float], shape: int | tuple[int, ...]
 ) -> Array:
     """Evenly on a logarithmic scale."""
-    return np.exp(rng.uniform(*np.log(ends), shape))
+    return np.exp(rng.uniform(np.log(ends[0]), np.log(ends[1]), shape))

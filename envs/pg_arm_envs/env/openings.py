@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pg_arm_deploy.base.arrays import Array, float32, map_leaves
-from pg_arm_envs.control.law import ControlLaw, Observed
+from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.observed import Observed
 from pg_arm_envs.env.engine import Engine
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at
 from pg_arm_envs.ik.state import ROUND

@@ -10,7 +10,8 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_deploy.base.checks import require
 from pg_arm_deploy.base.plugins import load_named
-from pg_arm_envs.control.law import ControlLaw, Observed
+from pg_arm_envs.control.law import ControlLaw
+from pg_arm_envs.control.observed import Observed
 from pg_arm_envs.kinematics.forward import KinematicState
 from pg_arm_envs.settings import EnvSettings
 from pg_arm_envs.tasks.protocol import Goal

@@ -159,7 +159,11 @@ class EpisodeSampler:
         specs = self._scenes.draw(rng, count, fixed.get("start"))
         goal = self.task.goal_of(self.task.kinematics.forward(float32(specs["solution"])))
         goal["goal_orientation"] *= rng.random((count, 1)) < ORIENTED
-        specs = goal | specs | fixed
+        specs = goal | specs
+        if "goal_position" in fixed:  # Generated shapes were built round another goal.
+            generated = ("shapes", "carried") * isinstance(self._scenes, DrawnScenes)
+            specs |= {name: 0 * specs[name] for name in ("goal_orientation", *generated)}
+        specs |= fixed
         unused = self.shapes - specs["shapes"].shape[1]
         specs["shapes"] = np.pad(specs["shapes"], ((0, 0), (0, unused), (0, 0)))
         return {

@@ -5,6 +5,7 @@ and later ones look further afield. The search rests once it has a solution that
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -193,9 +194,11 @@ class MultiStartIk:
         push = shaping * as_float(phase >= WARM_UP) * (PUSH + in_use * (gentle - PUSH))
 
         planes = state.planes * as_float(state.iteration > 0)
+        for_each = partial(repeated, count=CANDIDATES)
         found = self.solver.step(
             xp.reshape(candidates, (-1, joints)),
-            *(map_leaves(lambda leaf: repeated(leaf, CANDIDATES), x) for x in problem[1:3]),
+            map_leaves(for_each, problem.goal),
+            map_leaves(for_each, problem.scenery),
             xp.reshape(planes, (-1, self.solver.model.search_size)),
             xp.reshape(pull, (-1, joints)),
             xp.reshape(push, (-1, 1)),
