@@ -17,6 +17,7 @@ from pg_arm_envs.env.closed_loop import ClosedLoop
 from pg_arm_envs.env.sampler import EpisodeSampler, inputs_at, rows_of
 
 CHECK_EPISODES, CHECK_TICKS = 8, 20
+CHUNK = 32  # samples at once, as one in a scene takes megabytes
 CHECK_TOLERANCE = 1e-4
 NUDGES, NUDGE_SIZES = 256, (1e-7, 1e-5)  # relative; float32 rounds by the first, and errors add up
 IK_WEIGHT = 0.02  # Near a singularity, an iteration of inverse kinematics magnifies rounding.
@@ -47,6 +48,10 @@ def check_arm_file(
             exported.append(_compared(tick.command, unpacked_state(state, widths)))
 
     def expected(samples: Samples) -> Array:
+        begins = range(0, len(samples["state"]), CHUNK)
+        return np.vstack([ticked(rows_of(samples, slice(n, n + CHUNK))) for n in begins])
+
+    def ticked(samples: Samples) -> Array:
         last = unpacked_state(samples["state"], widths)
         after = law.tick(_on_numpy(actor), samples["joint_position"], samples, last)
         return _compared(after.motion.command, after)

@@ -20,7 +20,7 @@ class Scene(Track, Pose):
     tolerance: ClassVar[float] = Pose.tolerance
     moving: ClassVar[bool] = False
     among_shapes: ClassVar[bool] = True
-    budget_factor: ClassVar[float] = 60.0
+    budget_factor: ClassVar[float] = 70.0
 
     def residual(self, kinematic: KinematicState, goal: Goal) -> tuple[Tensor, Tensor]:
         (jacobian, residual), xp = super().residual(kinematic, goal), namespace(kinematic.frames)
