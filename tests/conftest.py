@@ -1,5 +1,6 @@
-import functools
+import fcntl
 import os
+import pickle
 import shutil
 import sys
 
@@ -37,26 +38,44 @@ def desk():
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
-    """A run on the desk arm that has learned to reach. Tests that change it use `run_copy`."""
-    out = tmp_path_factory.mktemp("trained") / "run"
-    return pg_arm.train(pg_arm.TrainSettings(robot="desk4", steps=60_000, out=str(out)), quiet=True)
+def train_once(tmp_path_factory):
+    """Trains a run of that name, unless either of pytest's two processes has done so."""
+    own = tmp_path_factory.getbasetemp()
+    common = own.parent if "PYTEST_XDIST_WORKER" in os.environ else own
+
+    def train(name, **settings):
+        with (common / f"{name}.pickle").open("a+b") as file:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            if not os.fstat(file.fileno()).st_size:
+                given = pg_arm.TrainSettings(out=str(common / name / "run"), **settings)
+                pickle.dump(pg_arm.train(given, quiet=True), file)
+            file.seek(0)
+            return pickle.load(file)
+
+    return train
 
 
 @pytest.fixture(scope="session")
-def trained_for(tmp_path_factory):
+def trained(train_once):
+    """A run on the desk arm that has learned to reach. Tests that change it use `run_copy`."""
+    return train_once("trained", robot="desk4", steps=60_000)
+
+
+@pytest.fixture(scope="session")
+def trained_for(train_once):
     """The desk arm's policy for a task."""
 
-    @functools.cache
     def policy(task):
-        out = str(tmp_path_factory.mktemp(task) / "run")
         tuning = Tuning(**QUICK_SCENE) if task == "scene" else Tuning()
-        settings = pg_arm.TrainSettings(
-            robot="desk4", task=task, steps=25_000, out=out, workers=1, tuning=tuning
-        )
-        return pg_arm.train(settings, quiet=True).policy
+        settings = {"task": task, "steps": 25_000, "workers": 1, "tuning": tuning}
+        return train_once(task, robot="desk4", **settings).policy
 
     return policy
+
+
+@pytest.fixture(scope="session")
+def panda_pose(train_once):
+    return train_once("panda", task="pose", steps=60_000).policy
 
 
 @pytest.fixture

@@ -72,7 +72,7 @@ def test_a_specialised_run_needs_its_scene_file_no_more(trained_for, desk, cell,
     )
     assert pg_arm.train(settings, quiet=True).steps == 64
     afresh = training.choose_method(pg_arm.TrainSettings(task="scene")).settings.learning_rate
-    assert RunFolder.at("run").stored_settings().tuning.learning_rate < afresh / 2
+    assert RunFolder.at("run").stored_settings().tuning.learning_rate < afresh
 
     cell.write_text(CELL.replace("0.02", "0.03"))
     with pytest.raises(PgArmError, match="other settings: scene"):

@@ -74,12 +74,12 @@ def test_ctrl_c_and_kill_change_nothing_in_the_weights():
         "import signal; signal.signal(signal.SIGINT, signal.default_int_handler);"
         "import pg_arm.runs.runner as r; r.CHECKPOINT_SECONDS = 0.1; import pg_arm.__main__"
     )
-    command = [sys.executable, "-c", script, "train", "--robot", "desk4", "--steps", "70000"]
+    command = [sys.executable, "-c", script, "train", "--robot", "desk4", "--steps", "36000"]
     command += ["--tuning.model-share", "0.2"]  # One break on the model, and one in PyBullet.
     run = Path("runs/desk4-ppo-1")
     for extra, steps, number in [
         ([], 2_000, signal.SIGINT),
-        (["--resume"], 20_000, signal.SIGKILL),
+        (["--resume"], 12_000, signal.SIGKILL),
     ]:
         with subprocess.Popen(command + extra, stderr=subprocess.PIPE, text=True) as process:
             while (
@@ -92,8 +92,8 @@ def test_ctrl_c_and_kill_change_nothing_in_the_weights():
             errors = process.communicate()[1]  # This waits for the simulation workers too.
         assert "Traceback" not in errors
         assert process.returncode == (130 if number == signal.SIGINT else -9)
-    assert Checkpoint(run / "checkpoint.pt").progress["ranks"]["0"]["collector"]["steps"] < 70_000
-    settings = TrainSettings(robot="desk4", steps=70_000, tuning=Tuning(model_share=0.2))
+    assert Checkpoint(run / "checkpoint.pt").progress["ranks"]["0"]["collector"]["steps"] < 36_000
+    settings = TrainSettings(robot="desk4", steps=36_000, tuning=Tuning(model_share=0.2))
     resumed = pg_arm.train(dataclasses.replace(settings, workers=1), resume=True, quiet=True)
     unbroken = pg_arm.train(settings, quiet=True)
     assert resumed.folder == run != unbroken.folder

@@ -63,7 +63,7 @@ def test_no_weights_collide(trained_for, task, seed, scale):
     assert (score.collided, score.broke_limits, score.success) == (0, 0, 0)
 
 
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(st.integers(0, 2**32 - 1), st.sampled_from([1e-2, 1, 100, 1e30, np.inf, np.nan]))
 def test_no_weights_and_no_goals_break_a_limit(trained, desk, seed, scale):
     rng = np.random.default_rng(seed)

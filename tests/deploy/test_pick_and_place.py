@@ -8,7 +8,6 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-import pg_arm
 from pg_arm.runs.stored_arm import arm_of
 from pg_arm_deploy import Controller, Shape, run_loop
 from pg_arm_envs.sim.driver import SimulatedDriver
@@ -21,10 +20,8 @@ both_simulators = pytest.mark.parametrize("simulator", ["pybullet", "mujoco"])
 
 
 @pytest.fixture(scope="module")
-def panda(tmp_path_factory):
-    out = str(tmp_path_factory.mktemp("panda") / "run")
-    settings = pg_arm.TrainSettings(task="pose", steps=40_000, workers=1, out=out)
-    return Controller(pg_arm.train(settings, quiet=True).policy)
+def panda(panda_pose):
+    return Controller(panda_pose)
 
 
 def test_the_example_places_its_cubes(panda, capsys):

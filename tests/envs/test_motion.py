@@ -16,9 +16,8 @@ DOWN = [1, 0, 0, 0]
 
 
 @pytest.fixture(scope="module")
-def policy(tmp_path_factory):
-    out = str(tmp_path_factory.mktemp("panda") / "run")
-    return pg_arm.train(pg_arm.TrainSettings(task="pose", steps=60_000, out=out), quiet=True).policy
+def policy(panda_pose):
+    return panda_pose
 
 
 class Servo:

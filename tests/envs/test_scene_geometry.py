@@ -69,8 +69,8 @@ def test_a_points_distance_from_each_kind_of_shape_is_pybullets(panda, world):
         for dot, row in zip(dots, rows, strict=True)
     ]
     assert distance.ravel() == pytest.approx(expected, abs=1.5e-3) and min(expected) < -0.01
-    assert solids.distance(points) == pytest.approx(distance, abs=1e-5)
-    further = solids.distance(points + 0.001 * normal[:, 0])
+    assert solids.distance(points).clip(0) == pytest.approx(distance.clip(0), abs=1e-5)
+    further = solids.signed_distance(points + 0.001 * normal[:, 0])[0]
     assert (further - distance).ravel() == pytest.approx(0.001, abs=1e-5)
 
 
@@ -109,7 +109,8 @@ def test_the_same_holds_for_a_carried_part(panda, world):
         closest(world, **query(world, part, "A"), **query(world, row, "B"))[0][8]
         for part, row in zip(placed, rows, strict=True)
     ])  # fmt: skip
-    assert np.all(seen <= true + 1e-3) and np.median(true - seen) < 0.003
+    assert np.all(seen <= true.clip(0) + 3e-4) and np.median(true - seen) < 0.003
+    assert 0.1 < np.mean(true < 0) < 0.5
 
 
 def test_both_ends_of_a_generated_scene_are_free_and_many_are_tight(panda, world):

@@ -39,9 +39,16 @@ def goal_of(law, joints):
     return {name: np.float32(values) for name, values in goal.items()}
 
 
-def played(law, starts, goal, shapes_at, ticks):
+class WayFollower(HandWritten):
+    """It makes no detour, so only the guard keeps it off what is beside its way."""
+
+    def action(self, observation):
+        return observation[:, self._parts["way"]] / 2
+
+
+def played(law, starts, goal, shapes_at, ticks, actor_class=HandWritten):
     """Each tick's positions and state. `shapes_at` gives the rows at a tick."""
-    actor, position, history = HandWritten(law), np.float32(starts), []
+    actor, position, history = actor_class(law), np.float32(starts), []
     nothing = np.zeros((len(position), 11), "f")
     for tick in range(ticks):
         command = actor.step(position, **goal, shapes=np.float32(shapes_at(tick)), carried=nothing)
@@ -57,7 +64,7 @@ def test_the_hand_goes_into_a_shelf_with_15_mm_of_room(panda, law):
     inside, front = points[points[:, 0] > points[:, 0].max() - 0.1], points[:, 0].max() - 0.085
     heights = inside[:, 2].min() - 0.026, inside[:, 2].max() + 0.026  # PyBullet's hulls add 1 mm.
     boards = rows_of(*(Shape.box((0.3, 0.8, 0.02), (front + 0.15, 0, z)) for z in heights))
-    history = played(law, [READY], goal, lambda _: boards[None], 120)
+    history = played(law, [READY], goal, lambda _: boards[None], 145, WayFollower)
     signals = history[-1][1].signals
     assert signals.error < 1e-3 and signals.angle < 0.017 and signals.cell_gap < 0.0135
     assert min(state.signals.cell_gap.item() for _, state in history) > -0.001

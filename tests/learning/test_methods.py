@@ -147,7 +147,8 @@ def test_what_cannot_be_learned_is_refused_before_anything_is_written(tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
-def test_the_stable_baselines3_example_learns():
+def test_the_stable_baselines3_example_learns(monkeypatch):
+    monkeypatch.delenv("PG_ARM_ENV_ENGINE")
     example = runpy.run_path(str(Path(__file__).parents[2] / "examples/train_with_sb3.py"))
     before, after = example["main"]("desk4", steps=8192)
     assert after < before / 3

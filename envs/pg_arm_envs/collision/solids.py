@@ -37,7 +37,7 @@ class Solids(NamedTuple):
 
     def distance(self, points: Tensor) -> Tensor:
         """From each solid to `points` (batch, 3, points), (batch, count, points).
-        It is negative inside."""
+        Inside, it is 0 or less, and says little of the depth."""
         xp = namespace(points)
         beyond = xp.abs(self._local(points)) - self.core
         outside, depth = xp.clip(beyond, 0.0, None), xp.clip(xp.max(beyond, axis=1), None, 0.0)
