@@ -63,7 +63,8 @@ class BatchEnv:
         self._engines = {stride: self._engine_of(stride) for stride in {1, *strides}}
         law = self._engines[1].law
         physics = Physics(settings.control_hz, settings.substeps)
-        self.plant = Plant(arm, count, physics, settings.disturbances, workers)
+        simulated = (arm, count, physics, settings.disturbances, workers)
+        self.plant = Plant(*simulated, crowded=chosen.among_shapes)
         self._tolerance = max(law.task.tolerance, finest_tolerance(arm, settings.disturbances))
         self._running, self._steps = np.zeros(count, bool), np.zeros((), int)
         for each in self._engines.values():

@@ -19,6 +19,9 @@ DRAWN = ("delay_ms", "jitter_ms", "noise", "resolution", "gain", "payload", "dro
 class Plant:
     """`count` arms, each with disturbances of its own, which are drawn when it is placed.
 
+    Args:
+        crowded: As for `BulletBackend`.
+
     Attributes:
         physics: It may be changed while the arms are at rest; with a delay, to a slower rate only.
         position: Where the joints truly are, (count, joints).
@@ -33,6 +36,7 @@ class Plant:
         disturbances: Disturbances,
         workers: int = 1,
         simulator: Simulator = "pybullet",
+        crowded: bool = False,
     ) -> None:
         self.physics = physics
         if simulator == "mujoco":
@@ -42,7 +46,7 @@ class Plant:
         else:
             coarse = physics.control_hz * physics.steps < STOCK_HZ
             self._backend = BulletBackend(
-                arm.without_idle_pairs() if coarse else arm, count, workers, coarse
+                arm.without_idle_pairs() if coarse else arm, count, workers, coarse, crowded
             )
         ranges = vars(disturbances.for_payload(arm.spare_payload))
         self._lowest, self._highest = np.transpose([ranges[name] for name in DRAWN])

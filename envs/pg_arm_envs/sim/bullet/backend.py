@@ -18,10 +18,11 @@ class BulletBackend:
 
     Args:
         coarse: Whether the physics steps will be longer than PyBullet's own.
+        crowded: Use the largest worlds, to save memory where physics takes little of the time.
     """
 
-    def __init__(self, arm: Arm, count: int, workers: int, coarse: bool) -> None:
-        size = np.clip(2 * math.sqrt(count), MIN_WORLD, MAX_WORLD)
+    def __init__(self, arm: Arm, count: int, workers: int, coarse: bool, crowded: bool) -> None:
+        size = MAX_WORLD if crowded else np.clip(2 * math.sqrt(count), MIN_WORLD, MAX_WORLD)
         self._rows = even_slices(count, math.ceil(count / size))
         worlds = [(arm, rows.stop - rows.start, coarse) for rows in self._rows]
         self._worlds = WorkerPool(ServoWorld, worlds, workers)
