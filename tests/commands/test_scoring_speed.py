@@ -3,8 +3,11 @@
 import numpy as np
 
 import pg_arm
+from pg_arm.evaluation.evaluator import Evaluator
 from pg_arm.evaluation.grouping import MIN_RESTING, RESTING, GroupingController
+from pg_arm.evaluation.settings import EvalSettings
 from pg_arm_deploy import Controller
+from pg_arm_envs.sim.bullet import sleeping
 
 
 def test_arms_that_search_are_run_apart_with_the_same_targets(trained):
@@ -23,3 +26,13 @@ def test_arms_that_search_are_run_apart_with_the_same_targets(trained):
 def test_a_score_is_the_same_whatever_the_workers(trained):
     one, two = (pg_arm.evaluate(trained.policy, 33, workers=count) for count in (1, 2))
     assert one == two and one.episodes == 33
+
+
+def test_worlds_sleep_for_most_of_an_episode_and_the_arms_go_the_same_way(
+    trained, desk, monkeypatch
+):
+    evaluator = Evaluator.of(Controller(trained.policy), desk, EvalSettings(episodes=4, span=0.5))
+    quick = next(evaluator.rollouts()).position
+    monkeypatch.setattr(sleeping, "AT_REST", 0)
+    assert np.abs(quick - next(evaluator.rollouts()).position).max() < 3e-5
+    assert np.mean(~np.diff(quick, axis=0).any(axis=(1, 2))) > 0.5

@@ -142,3 +142,15 @@ def test_a_loose_box_rests_on_a_shape_and_is_not_pushed_by_its_own(panda, simula
         driver.show_scene(own.rows, Shape.sphere(0.12, (0, 0, -0.2)).rows[0])
         driver.send(panda.home)
         assert driver.collided
+
+
+@pytest.mark.parametrize("newcomer", ["shape", "carried"])
+def test_an_arm_that_has_long_been_at_rest_feels_what_comes_to_it(panda, newcomer):
+    rng, home = np.random.default_rng(0), panda.home[None]
+    ball, nothing = np.array([[Kind.SPHERE, 0, 0, 0.1, *UNTURNED, 1, 1, 1]]), NOTHING[None]
+    with contextlib.closing(Plant(panda, 1, Physics(30), NO_DISTURBANCES)) as plant:
+        plant.place(slice(None), home, rng)
+        for _ in range(30):
+            assert not plant.follow(home, SceneRows(nothing[None], nothing), rng)
+        shape, carried = (ball, nothing) if newcomer == "shape" else (nothing, ball)
+        assert plant.follow(home, SceneRows(shape[None], carried), rng)

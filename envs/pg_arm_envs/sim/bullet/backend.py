@@ -7,7 +7,8 @@ import numpy as np
 from pg_arm_deploy.base.arrays import Array
 from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.pool import WorkerPool, even_slices
-from pg_arm_envs.sim.bullet.servos import Physics, ServoWorld, StepInput
+from pg_arm_envs.sim.bullet.servos import Physics, StepInput
+from pg_arm_envs.sim.bullet.sleeping import SleepingWorld
 
 # A world costs 30 MB, and a crowded one steps more slowly. So both grow as the root of the count.
 MIN_WORLD, MAX_WORLD = 16, 64
@@ -25,11 +26,13 @@ class BulletBackend:
         size = MAX_WORLD if crowded else np.clip(2 * math.sqrt(count), MIN_WORLD, MAX_WORLD)
         self._rows = even_slices(count, math.ceil(count / size))
         worlds = [(arm, rows.stop - rows.start, coarse) for rows in self._rows]
-        self._worlds = WorkerPool(ServoWorld, worlds, workers)
+        self._worlds = WorkerPool(SleepingWorld, worlds, workers)
 
     def tick(self, physics: Physics, orders: StepInput) -> list[Array]:
         """`ServoWorld.tick` for every arm."""
-        results = self._worlds.call(ServoWorld.tick, [(physics, orders.of(r)) for r in self._rows])
+        results = self._worlds.call(
+            SleepingWorld.tick, [(physics, orders.of(r)) for r in self._rows]
+        )
         return [np.concatenate(column) for column in zip(*results, strict=True)]
 
     def close(self) -> None:
