@@ -87,6 +87,16 @@ def seconds_each(call: Callable[[], object], count: int) -> float:
     return elapsed / (calls * count)
 
 
+def quartiles(controller: Controller, ticks: list[Tick]) -> str:
+    """A tick takes longer while inverse kinematics searches, which a mean hides."""
+    seconds = []
+    for tick in 3 * ticks:
+        began = time.perf_counter()
+        stepping(controller, [tick])
+        seconds.append(time.perf_counter() - began)
+    return ", ".join(f"{1e6 * each:.0f}" for each in np.percentile(seconds, [25, 50, 75]))
+
+
 @cache
 def their_tick() -> Callable[[], object]:
     with gymnasium.make("PgArm/Reach-v0") as env:
@@ -117,6 +127,7 @@ def main(policy: str, repeats: int) -> None:
         least, median, most = np.quantile(seconds / rounds[:, 0], [0, 0.5, 1])
         ratios = f"{median:.2f}× ({least:.2f} to {most:.2f})"
         print(f"  {name:44} {1e6 * np.median(seconds):7.1f} µs  {ratios}")
+    print(f"  In onnxruntime, the quartiles of single ticks are {quartiles(default, ticks)} µs.")
 
 
 if __name__ == "__main__":
