@@ -154,3 +154,15 @@ def test_an_arm_that_has_long_been_at_rest_feels_what_comes_to_it(panda, newcome
             assert not plant.follow(home, SceneRows(nothing[None], nothing), rng)
         shape, carried = (ball, nothing) if newcomer == "shape" else (nothing, ball)
         assert plant.follow(home, SceneRows(shape[None], carried), rng)
+
+
+def test_mujoco_never_puts_an_arm_among_spare_shapes_or_those_of_its_last_episode(panda, capfd):
+    rng, home = np.random.default_rng(0), panda.home[None]
+    turned = home + 2.5 * np.eye(7)[0]
+    tool = Kinematics.of(panda.description).forward(home).tool_position[0, :, 0]
+    crates = np.tile([Kind.BOX, *tool, *UNTURNED, 0.2, 0.2, 0.6], (1, 32, 1))
+    plant = Plant(panda, 1, Physics(500), NO_DISTURBANCES, simulator="mujoco")
+    for start, shapes in ((turned, crates), (home, 0 * crates)):
+        plant.place(slice(None), start, rng)
+        assert not plant.follow(start, SceneRows(shapes, NOTHING[None]), rng)
+    assert "WARNING" not in "".join(capfd.readouterr())

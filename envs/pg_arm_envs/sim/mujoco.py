@@ -28,17 +28,17 @@ class MujocoBackend:
         self._coupling, self._offset = _coupling(model, arm.description)
         self._driven = model.actuator_trnid[:, 0]
         self._scenes = [MujocoScene(model, arm.description) for model in self._models]
-        self._inertia = _largest_inertia(model, arm)
+        self._inertia = _largest_inertia(self._models[0], arm)
 
     def tick(self, physics: Physics, orders: StepInput) -> list[Array]:
         period = 1 / (physics.control_hz * physics.steps)
         steps, collided = math.ceil(period / LONGEST_STEP), np.zeros(len(self._models), bool)
         for row, (model, state) in enumerate(zip(self._models, self._states, strict=True)):
             model.opt.timestep = period / steps
-            if orders.placed[row]:
-                self._place(model, state, orders, row, period)
             scene = self._scenes[row]
             scene.arrange(orders.shapes[row], orders.carried[row])
+            if orders.placed[row]:
+                self._place(model, state, orders, row, period)
             for target in orders.targets[row]:
                 if state.qfrc_applied.any() and np.abs(target - state.ctrl).max() > MOVED:
                     state.qfrc_applied[:] = 0
