@@ -64,7 +64,7 @@ def test_the_hand_goes_into_a_shelf_with_15_mm_of_room(panda, law):
     inside, front = points[points[:, 0] > points[:, 0].max() - 0.1], points[:, 0].max() - 0.085
     heights = inside[:, 2].min() - 0.026, inside[:, 2].max() + 0.026  # PyBullet's hulls add 1 mm.
     boards = rows_of(*(Shape.box((0.3, 0.8, 0.02), (front + 0.15, 0, z)) for z in heights))
-    history = played(law, [READY], goal, lambda _: boards[None], 145, WayFollower)
+    history = played(law, [READY], goal, lambda _: boards[None], 150, WayFollower)
     signals = history[-1][1].signals
     assert signals.error < 1e-3 and signals.angle < 0.017 and signals.cell_gap < 0.0135
     assert min(state.signals.cell_gap.item() for _, state in history) > -0.001

@@ -2,8 +2,6 @@
 
 import contextlib
 import dataclasses
-import re
-import runpy
 from pathlib import Path
 
 import gymnasium
@@ -145,17 +143,3 @@ def test_what_cannot_be_learned_is_refused_before_anything_is_written(tmp_path, 
     with pytest.raises(PgArmError, match=cause):
         pg_arm.train(TrainSettings(**settings, workers=1))
     assert not list(tmp_path.iterdir())
-
-
-def test_the_stable_baselines3_example_learns(monkeypatch):
-    monkeypatch.delenv("PG_ARM_ENV_ENGINE")
-    example = runpy.run_path(str(Path(__file__).parents[2] / "examples/train_with_sb3.py"))
-    before, after = example["main"]("desk4", steps=8192)
-    assert after < before / 3
-
-
-def test_the_example_of_a_method_learns_to_reach(capsys):
-    example = Path(__file__).parents[2] / "examples/own_method.py"
-    assert len(example.read_text().splitlines()) < 60
-    runpy.run_path(str(example), run_name="__main__")
-    assert float(re.search(r"Within 1 mm: (.*?)%", capsys.readouterr().out)[1]) >= 60

@@ -30,6 +30,7 @@ OVERSHOOT, MAX_OVERSHOOT = 1.0, 0.05  # rad
 ESCAPE_SPEED = 0.06  # m/s, out of a margin
 SEARCH_TICKS = 8  # of GJK, after which a negative distance is taken to be real
 MIN_STEP_SCALE, CAUTION_RATE = 0.03, 0.35
+ARRIVING_SPEED = 1.0  # rad/s, below which the cautious room fades, as a tight goal has none
 ALLOWANCE = 0.0005  # m of the margin that bounds on small errors may use up
 
 
@@ -153,14 +154,16 @@ class Guard:
     def _closing_allowed(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """The velocity damper: −Δd ≤ ξ (d − d_min), (batch, pairs, 1) [m].
 
-        d_min grows with the `wanted` step. Unseen sag halts an approach, but pushes nothing away,
-        as that motion would hide the sag for longer.
+        d_min grows with the speed that is `wanted`. Unseen sag halts an approach, but pushes
+        nothing away, as that motion would hide the sag for longer.
         """
         xp, (near, margins, state) = namespace(wanted), around
-        speed = length(wanted / self.units) * (SPEED_MARGIN_SECONDS * self.control_hz)
+        speed = length(wanted / self.units) * self.control_hz
+        caution = state.caution * xp.clip(speed * (1 / ARRIVING_SPEED), None, 1.0) ** 2
+        lead = speed * self._step_scale(state) * SPEED_MARGIN_SECONDS
         slope = xp.linalg.vector_norm(near.jacobian * self.units, axis=2)
-        room = near.distance - margins.command - STANDOFF - state.caution * self.cautious_rooms
-        moving = room - slope * xp.clip(speed, None, MAX_UNSEEN_SAG)
+        room = near.distance - margins.command - STANDOFF - caution * self.cautious_rooms
+        moving = room - slope * xp.clip(lead, None, MAX_UNSEEN_SAG)
         room = xp.minimum(moving, xp.clip(room - margins.unseen, 0.0, None))
         return xp.clip(room * self.gains, -ESCAPE_SPEED / self.control_hz, None)[:, :, None]
 
@@ -170,9 +173,9 @@ class Guard:
 
     def projected(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted` (batch, joints), bent to slide along whatever it would approach too fast."""
-        wanted = wanted * self._step_scale(around.state)
+        allowed, scale = self._closing_allowed(wanted, around), self._step_scale(around.state)
         passes = SHAPE_PASSES if self.model.shapes else PASSES
-        return damped(wanted, around.near.jacobian, self._closing_allowed(wanted, around), passes)
+        return damped(wanted * scale, around.near.jacobian, allowed, passes)
 
     def slowed(self, wanted: Tensor, around: Surroundings) -> Tensor:
         """`wanted`, shortened as a whole until it approaches nothing too fast."""

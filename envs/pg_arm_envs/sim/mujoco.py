@@ -28,7 +28,8 @@ class MujocoBackend:
         self._coupling, self._offset = _coupling(model, arm.description)
         self._driven = model.actuator_trnid[:, 0]
         self._scenes = [MujocoScene(model, arm.description) for model in self._models]
-        self._inertia = _largest_inertia(self._models[0], arm)
+        MujocoScene(model, arm.description)  # It puts the spare shapes out of the way.
+        self._inertia = _largest_inertia(model, arm)
 
     def tick(self, physics: Physics, orders: StepInput) -> list[Array]:
         period = 1 / (physics.control_hz * physics.steps)

@@ -1,4 +1,4 @@
-"""The examples of a task and a reward of one's own."""
+"""The examples that train: a task, a reward, a method and a trainer of one's own."""
 
 import re
 import runpy
@@ -20,3 +20,14 @@ def test_the_example_of_a_task_is_learned(capsys):
 def test_the_example_of_a_reward_slows_the_arm(capsys):
     usual, slowed = map(float, re.findall(r"median of (.*) s", printed("own_reward.py", capsys)))
     assert slowed > 1.2 * usual
+
+
+def test_the_example_of_a_method_learns_to_reach(capsys):
+    assert float(re.search(r"Within 1 mm: (.*?)%", printed("own_method.py", capsys))[1]) >= 60
+
+
+def test_the_stable_baselines3_example_learns(monkeypatch):
+    monkeypatch.delenv("PG_ARM_ENV_ENGINE")
+    example = runpy.run_path(str(EXAMPLES / "train_with_sb3.py"))
+    before, after = example["main"]("desk4", steps=8192)
+    assert after < before / 3
