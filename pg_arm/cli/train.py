@@ -22,6 +22,7 @@ from pg_arm_envs.model.arm import Arm
 from pg_arm_envs.parallel.worker import meanwhile, reusing_workers
 
 SCORED_EPISODES, SCORED_GYM_EPISODES = 128, 20
+SCORED_SCENES = 64  # Each costs far more time and memory than an episode in open space.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +63,8 @@ def _train_and_score(
     print(f"Trained {trained.steps:,} steps in {trained.seconds:.0f} s.")
     print(f"Wrote {trained.policy}, {time.monotonic() - began:.0f} s after the start.")
     print(f"The learning curve is {trained.folder / 'learning_curve.png'}.", flush=True)
-    episodes = SCORED_GYM_EPISODES if settings.env else SCORED_EPISODES
+    on_arm = SCORED_SCENES if settings.task == "scene" else SCORED_EPISODES
+    episodes = SCORED_GYM_EPISODES if settings.env else on_arm
     task = settings.task if is_importing(settings.task) else None
     print(pg_arm.evaluate(trained.policy, episodes, workers=settings.workers, task=task).in_words())
     if not settings.env:

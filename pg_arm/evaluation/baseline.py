@@ -11,9 +11,9 @@ from pg_arm_envs.control.state import LawState
 
 SEEN = ("way", "way_out", "stalling")
 REPULSION, STALLED_REPULSION = 0.5, 1.0  # the best of the gains tried on the UR5e's poses
-# Among shapes: the best of 14 settings tried on the Panda's generated scenes.
+# Among shapes: 14 settings did about alike in generated scenes; of two, this did best in clutter.
 SHAPE_REPULSION, AHEAD_REPULSION, STALLED_RETREAT = 0.2, 0.2, 0.5
-RETREAT = (-0.3, 0, 0.1, -0.4)  # out from the base, round it, up, and the way that the tool points
+RETREAT = (-0.3, 0, 0, -0.2)  # out from the base, round it, up, and the way that the tool points
 
 
 class HandWritten:
